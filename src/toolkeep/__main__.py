@@ -1,0 +1,3 @@
+from toolkeep.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The paper's benchmarks and the sweep that runs them."""

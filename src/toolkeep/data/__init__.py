@@ -1,0 +1,1 @@
+"""Examples: reading, checking, splitting and generating them."""

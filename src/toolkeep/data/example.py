@@ -1,0 +1,81 @@
+"""The one data model behind every file format."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from toolkeep.tools.call import Call, calls_key
+from toolkeep.tools.values import dumps
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+Context = Literal["request", "history", "results"]
+"""What a model has learned to read: the request alone, earlier turns too, or tools' results as well."""
+
+NO_CALL = "(no call)"
+"""The group of the examples that need no tool. No tool can have this name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message of a conversation. Only an assistant's turn has calls."""
+
+    role: Role
+    content: str = ""
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A request and the right calls for it: none, one or several."""
+
+    request: str
+    calls: tuple[Call, ...] = ()
+    history: tuple[Turn, ...] = ()
+    """The turns before the request."""
+    steps: tuple[Turn, ...] = ()
+    """Calls already made for this request, and their results."""
+    answer: str | None = None
+    """The reply in words, or the tool's result. Only the benchmarks train on it."""
+    generated: bool = False
+    origin: str = field(default="", compare=False)
+    """Where it was read, as `file:line`."""
+
+    def __post_init__(self) -> None:
+        for name in ("calls", "history", "steps"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return (*self.history, Turn("user", self.request), *self.steps)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The tools that it calls, each once, or `NO_CALL`."""
+        return tuple(dict.fromkeys(call.name for call in self.calls)) or (NO_CALL,)
+
+    @property
+    def request_key(self) -> str:
+        """Equal for examples that put the same text to the model."""
+        turns = [[t.role, t.content.strip(), calls_key(t.calls)] for t in self.turns if t.role != "system"]
+        return _digest(turns)
+
+    @property
+    def near_key(self) -> str:
+        """Equal for examples whose words differ at most in case, spacing and punctuation."""
+        texts = (turn.content for turn in self.turns if turn.role != "system")
+        return _digest([words(text) or text for text in texts])
+
+    @property
+    def key(self) -> str:
+        """Equal for the same request with the same calls."""
+        return _digest([self.request_key, calls_key(self.calls)])
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(dumps(value).encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -1,0 +1,41 @@
+"""The errors that toolkeep raises on purpose. Each says where, what, and what to do."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class ToolkeepError(Exception):
+    """Something failed that the input does not explain."""
+
+    exit_status = 1
+
+
+class InputError(ToolkeepError):
+    """A file, an argument or a request is wrong. Nothing was changed."""
+
+    exit_status = 2
+
+
+class StoreError(ToolkeepError):
+    """A store is damaged, busy or cannot be written."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A hint to append to a message: the nearest choice, or all of them when they are few."""
+    names = list(choices)
+    if near := difflib.get_close_matches(word[:200], names, n=1):
+        return f' (did you mean "{near[0]}"?)'
+    return f" (choose from: {', '.join(names)})" if 0 < len(names) <= 15 else ""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'this needs the package "{module}": install toolkeep with its "{extra}" extra, '
+            f'for example pip install ".[{extra}]" in a clone'
+        ) from error

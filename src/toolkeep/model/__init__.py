@@ -1,0 +1,1 @@
+"""Loading, devices, encoding, packing and decoding."""

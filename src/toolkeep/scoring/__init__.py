@@ -1,0 +1,1 @@
+"""Call matching, the score matrix, the gate and confidence."""

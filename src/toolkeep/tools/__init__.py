@@ -1,0 +1,1 @@
+"""Tools, catalogs and their differences, calls, syntaxes, and running a call."""

@@ -1,0 +1,93 @@
+"""The one form of a schema that training, decoding and exports share."""
+
+from typing import Any
+from urllib.parse import unquote
+
+Schema = dict[str, Any]
+
+_SCHEMA_MAPS = ("properties", "$defs", "definitions", "patternProperties")
+_CHOICES = ("anyOf", "oneOf")
+_COMBINERS = (*_CHOICES, "allOf", "$ref", "patternProperties", "unevaluatedProperties", "if")
+
+
+def property_order(schema: Schema) -> list[str]:
+    """Required properties first, then the schema's own order: what llama.cpp's grammar accepts."""
+    required = schema.get("required", ())
+    return sorted(schema.get("properties", {}), key=lambda name: name not in required)
+
+
+def is_closed(schema: Schema, *, top: bool) -> bool:
+    """Whether names outside `properties` are wrong.
+
+    JSON Schema allows them unless told otherwise. For a tool they are invented arguments, so an object
+    that lists its properties is closed unless it says that it is open.
+    """
+    if "additionalProperties" in schema:
+        return schema["additionalProperties"] is False and "patternProperties" not in schema
+    return (top or bool(schema.get("properties"))) and not any(key in schema for key in _COMBINERS)
+
+
+def strict(schema: Any, *, top: bool = True, close: bool = True) -> Any:
+    """A copy with every object's properties in writing order, and closed where `is_closed` says so."""
+    if not isinstance(schema, dict):
+        return schema
+    out = dict(schema)
+    # Parts of one object must stay open, or each would forbid the others' properties.
+    parts = "properties" in schema or len(schema.get("allOf", ())) > 1
+    for key, value in schema.items():
+        if key in _SCHEMA_MAPS:
+            out[key] = {name: strict(item, top=False) for name, item in value.items()}
+        elif key in (*_CHOICES, "allOf"):
+            out[key] = [strict(item, top=False, close=not parts) for item in value]
+        elif key in ("items", "prefixItems", "additionalProperties"):
+            many = isinstance(value, list)
+            out[key] = [strict(item, top=False) for item in value] if many else strict(value, top=False)
+    if "properties" in out:
+        out["properties"] = {name: out["properties"][name] for name in property_order(out)}
+    if close and is_closed(schema, top=top):
+        out["additionalProperties"] = False
+    return out
+
+
+def resolve(reference: str, root: Schema) -> Any:
+    """What a local `$ref` points at, or None."""
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    node: Any = root
+    for part in unquote(reference).split("/")[1:]:
+        part = part.replace("~1", "/").replace("~0", "~")
+        if isinstance(node, list) and part.isdecimal() and int(part) < len(node):
+            node = node[int(part)]
+        elif isinstance(node, dict) and part in node:
+            node = node[part]
+        else:
+            return None
+    return node
+
+
+def _forms(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> list[Schema]:
+    """The schema and all that it refers to or offers as a choice."""
+    if not isinstance(schema, dict):
+        return []
+    forms = [schema]
+    if isinstance(reference := schema.get("$ref"), str) and reference not in seen:
+        forms += _forms(resolve(reference, root), root, seen | {reference})
+    for key in (*_CHOICES, "allOf"):
+        for item in schema.get(key, ()):
+            forms += _forms(item, root, seen)
+    return forms
+
+
+def in_order(value: Any, schema: Any, root: Schema) -> Any:
+    """The value with each object's keys in writing order; keys that the schema does not list come last."""
+    if not isinstance(value, dict | list):
+        return value
+    forms = _forms(schema, root)
+    if isinstance(value, list):
+        items = next((form["items"] for form in forms if "items" in form), None)
+        return [in_order(item, items, root) for item in value]
+    form = max(forms, key=lambda form: len(value.keys() & form.get("properties", {}).keys()), default={})
+    properties = form.get("properties", {})
+    names = [name for name in property_order(form) if name in value]
+    names += [name for name in value if name not in properties]
+    return {name: in_order(value[name], properties.get(name), root) for name in names}

@@ -1,0 +1,102 @@
+"""A tool, and the catalog of tools that a version knows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from toolkeep.errors import did_you_mean
+from toolkeep.tools import schema
+from toolkeep.tools.call import Call
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A name, a description and a JSON Schema for the arguments."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
+
+    @cached_property
+    def strict_parameters(self) -> schema.Schema:
+        """The schema that calls are checked and decoded against."""
+        return {"type": "object", **schema.strict(self.parameters)}
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """Each argument's schema, in the order in which arguments are written."""
+        return dict(self.strict_parameters.get("properties", {}))
+
+    @property
+    def required(self) -> list[str]:
+        return list(self.parameters.get("required", ()))
+
+    @property
+    def closed(self) -> bool:
+        return schema.is_closed(self.parameters, top=True)
+
+    @cached_property
+    def _validator(self) -> "Validator":
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+
+        kind = validators.validator_for(self.parameters, default=Draft202012Validator)
+        # An empty registry, so that a remote $ref is never fetched.
+        return kind(self.strict_parameters, registry=Registry())
+
+    def in_order(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return dict(schema.in_order(arguments, self.parameters, self.parameters))
+
+    def problem(self, arguments: dict[str, Any]) -> str | None:
+        """Why these arguments are wrong for this tool, or None."""
+        errors = list(self._validator.iter_errors(arguments))
+        if not errors:
+            return None
+        known = self.properties
+        if self.closed and (unknown := [name for name in arguments if name not in known]):
+            return f'{self.name} has no argument "{unknown[0]}"{did_you_mean(unknown[0], known)}'
+        if missing := [name for name in self.required if name not in arguments]:
+            return f'{self.name} needs the argument "{missing[0]}"; add it, or make it optional in the schema'
+        from jsonschema.exceptions import best_match
+
+        error = best_match(errors)
+        where = f' argument "{".".join(map(str, error.absolute_path))}"' if error.absolute_path else ""
+        return f"{self.name}{where}: {error.message[:300]}; correct the value or the schema"
+
+    def to_openai(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+
+class Catalog(Mapping[str, Tool]):
+    """Tools by name. A later tool replaces an earlier one of the same name."""
+
+    def __init__(self, tools: Iterable[Tool] = ()) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+
+    def __getitem__(self, name: str) -> Tool:
+        return self._tools[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
+
+    def with_tools(self, tools: Iterable[Tool]) -> "Catalog":
+        return Catalog([*self.values(), *tools])
+
+    def only(self, names: Iterable[str]) -> "Catalog":
+        wanted = set(names)
+        return Catalog(tool for tool in self.values() if tool.name in wanted)
+
+    def problem(self, call: Call) -> str | None:
+        """Why this call is wrong for this catalog, or None."""
+        if call.name not in self:
+            hint = did_you_mean(call.name, self)
+            return f'unknown tool "{call.name}"{hint}; correct the name, or give the file that defines it'
+        return self[call.name].problem(call.arguments)
