@@ -1,5 +1,6 @@
 """The `toolkeep` command: its subcommands, and how errors become exit statuses."""
 
+import importlib.util
 import logging
 import sys
 
@@ -19,6 +20,11 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     pass
+
+
+for _name in ("demo", "learn", "call", "history", "check", "examples", "serve", "export", "bench", "report"):
+    if importlib.util.find_spec(f"toolkeep.cli.{_name}"):
+        importlib.import_module(f"toolkeep.cli.{_name}").register(app)
 
 
 class _Notes(logging.Handler):
