@@ -1,0 +1,95 @@
+"""Read tool definitions: OpenAI chat and Responses, Anthropic, MCP, BFCL and xLAM."""
+
+from typing import Any
+
+from toolkeep.errors import InputError, did_you_mean
+from toolkeep.tools.dialects import to_json_schema
+from toolkeep.tools.limits import MAX_NAME_CHARACTERS, MAX_TOOLS
+from toolkeep.tools.schema_check import check_schema
+from toolkeep.tools.tool import Tool
+from toolkeep.tools.values import check_value, loads
+
+SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_OTHER_KEYS = {
+    *("name", "description", "type", "title", "strict", "annotations", "icons", "execution", "_meta"),
+    *("outputSchema", "output_schema", "response", "returns", "return", "cache_control", "defer_loading"),
+}
+
+
+def check_name(name: object) -> str:
+    if not isinstance(name, str) or not name:
+        raise InputError('a tool needs a "name"')
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(f"the name {name[:40]!r}... is over {MAX_NAME_CHARACTERS} characters; shorten it")
+    if not name.isprintable() or any(character in " ()" for character in name):
+        raise InputError(f"the name {name!r} has a space, a parenthesis or a control character; use _ . or -")
+    return name
+
+
+def check_tool(tool: Tool) -> Tool:
+    """The tool itself, if calls can be checked against it and written for it."""
+    check_name(tool.name)
+    try:
+        if not isinstance(tool.description, str) or not isinstance(tool.parameters, dict):
+            raise InputError("its description must be text, and its parameters an object")
+        check_value(tool.description)
+        check_value(tool.parameters)
+        check_schema(tool.parameters)
+        if tool.closed and (lost := [name for name in tool.required if name not in tool.properties]):
+            hint = did_you_mean(lost[0], tool.properties)
+            raise InputError(f'"{lost[0]}" is required but is not among its properties{hint}')
+    except InputError as error:
+        raise InputError(f"tool {tool.name}: {error}") from error
+    return tool
+
+
+def read_tool(definition: Any) -> Tool:
+    """One definition, in any of the forms."""
+    if isinstance(definition, str):
+        definition = loads(definition)
+    if not isinstance(definition, dict):
+        raise InputError('a tool is an object with a "name" and its "parameters"')
+    if isinstance(definition.get("function"), dict):
+        definition = definition["function"]
+    if "name" not in definition and definition.get("type") not in (None, "function"):
+        raise InputError(f"a tool of type {definition['type']!r} has no schema to learn; remove it")
+    name = check_name(definition.get("name"))
+    parameters = next((definition[key] for key in SCHEMA_KEYS if definition.get(key) is not None), None)
+    try:
+        if parameters is None:
+            # A misspelled key would otherwise make a tool without arguments.
+            for key, value in definition.items():
+                if key not in _OTHER_KEYS and value and isinstance(value, dict | list):
+                    raise InputError(f'its schema belongs under "parameters", not "{key}"')
+        if isinstance(parameters, str):
+            parameters = loads(parameters)
+        check_value(parameters)
+        if not parameters or isinstance(parameters, dict):
+            parameters = to_json_schema(parameters or {})
+    except InputError as error:
+        raise InputError(f"tool {name}: {error}") from error
+    return check_tool(Tool(name, definition.get("description") or "", parameters))
+
+
+def listed_tools(value: Any) -> list[Any]:
+    """The definitions in a list, in JSON text, or in an MCP `tools/list` result."""
+    if isinstance(value, str):
+        value = loads(value) if value.strip() else []
+    if isinstance(value, dict) and isinstance(value.get("result"), dict):
+        value = value["result"]
+    if isinstance(value, dict):
+        if value.get("nextCursor"):
+            raise InputError(
+                'this is one page of a longer tool list (it has "nextCursor"); read the whole list with '
+                '--mcp, or remove "nextCursor" to use this page alone'
+            )
+        value = value.get("tools", value.get("functions", [value]))
+    if not isinstance(value, list):
+        raise InputError('"tools" must be a list of tool definitions')
+    check_count(len(value))
+    return value
+
+
+def check_count(tools: int) -> None:
+    if tools > MAX_TOOLS:
+        raise InputError(f"more than {MAX_TOOLS:,} tools; give only those that the model should learn")
