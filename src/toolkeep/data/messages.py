@@ -7,7 +7,7 @@ from toolkeep.data.calls import OPENING, read_calls, split_hermes
 from toolkeep.data.example import Role, Turn
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.tools.limits import MAX_MESSAGE_CHARACTERS, MAX_MESSAGES
-from toolkeep.tools.values import dumps
+from toolkeep.tools.values import check_value, dumps
 
 _ROLES: dict[str, Role] = {
     "system": "system",
@@ -66,6 +66,7 @@ def _turn(message: Any, *, markers: bool) -> Turn:
             raise InputError("a function_call holds no call")
         return Turn(role, "", calls)
     if role == "tool" and not isinstance(content, str | None) and not _has_parts(content):
+        check_value(content)
         content = dumps(content)
     text = _text(content)
     check_length(text, role)

@@ -1,0 +1,106 @@
+"""`toolkeep check`: read tools and examples without a model."""
+
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from toolkeep.cli.output import err, out, print_json, suggest
+from toolkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from toolkeep.data.checks import CheckReport
+    from toolkeep.tools.tool import Tool
+
+Paths = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="PATH...", help="Files of tools or examples, or folders of them."),
+]
+Module = Annotated[str | None, typer.Option(help="Take tools from this Python module or .py file.")]
+Mcp = Annotated[
+    str | None, typer.Option(help="Take tools from this MCP server: its command line, or its URL.")
+]
+
+
+class Printed(StrEnum):
+    examples = "examples"
+    tools = "tools"
+
+
+def bound_tools(paths: list[Path] | None, module: str | None, mcp: str | None) -> list["Tool"]:
+    from toolkeep.tools.running import open_runner
+
+    if not paths and module is None and mcp is None:
+        raise InputError("nothing to read; give a PATH, --module or --mcp")
+    with open_runner(module=module, mcp=mcp) as runner:
+        return runner.tools()
+
+
+def _summary(report: "CheckReport") -> str:
+    from toolkeep.data.example import NO_CALL
+    from toolkeep.data.faults import count, printable
+
+    names = report.tools + [NO_CALL] * (NO_CALL in report.train or NO_CALL in report.test)
+    rows = [("tool", "train", "test")]
+    rows += [(printable(n), f"{report.train.get(n, 0):,}", f"{report.test.get(n, 0):,}") for n in names]
+    width = max(len(row[0]) for row in rows)
+    table = [f"{name:<{width}}  {train:>9}  {test:>7}" for name, train, test in rows]
+    totals = (
+        f"{count(len(report.tools), 'tool')}, {count(report.train_total, 'training example')}, "
+        f"{count(report.test_total, 'test example')}, {count(len(report.faults), 'fault')}."
+    )
+    return "\n".join([*table * bool(names), totals, *report.notes()])
+
+
+def check(
+    paths: Paths = None,
+    printed: Annotated[
+        Printed | None, typer.Option("--print", help="Print what was read, in the OpenAI form.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
+    skip_faulty: Annotated[bool, typer.Option("--skip-faulty", help="List faulty rows, and go on.")] = False,
+    module: Module = None,
+    mcp: Mcp = None,
+) -> None:
+    """Read tools and examples without a model, and report what is wrong with them."""
+    from toolkeep.data.chat import to_chat
+    from toolkeep.data.checks import review
+    from toolkeep.data.inputs import gather
+
+    if printed and as_json:
+        raise InputError("--print and --json both write to standard output; choose one")
+    inputs = gather(paths or [], tools=bound_tools(paths, module, mcp), need_tools=False)
+    if not (inputs.catalog or inputs.train or inputs.test or inputs.skipped):
+        raise InputError(f"found no tool and no example in {', '.join(map(str, paths or [module or mcp]))}")
+    report = review(inputs)
+    failed = any(not (skip_faulty and fault.skippable) for fault in report.faults)
+
+    if as_json:
+        print_json(report.to_json())
+    elif printed is None:
+        out.out(_summary(report))
+    elif printed is Printed.tools and not failed:
+        print_json([tool.to_openai() for tool in inputs.catalog.values()])
+    elif not failed:
+        for example in inputs.train + inputs.test:
+            print_json(to_chat(example))
+
+    for warning in replace(report, faults=[]).warnings(shown=10):
+        err.print(f"warning: {warning}", style="yellow")
+    if report.faults:
+        label = "error" if failed else "skipped"
+        typer.echo("\n".join(f"{label}: {fault}" for fault in report.faults), err=True)
+    if failed:
+        raise typer.Exit(InputError.exit_status)
+    if inputs.train:
+        suggest("toolkeep learn DIR PATH...")
+    elif inputs.test:
+        suggest("toolkeep eval DIR PATH...")
+    else:
+        suggest("toolkeep examples PATH... --templates FILE --out train.jsonl")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)

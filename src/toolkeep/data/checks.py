@@ -1,0 +1,161 @@
+"""The report behind `toolkeep check`, whose findings `learn` also warns of."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from toolkeep.data.example import NO_CALL, Example, words
+from toolkeep.data.faults import Fault, count, printable
+from toolkeep.data.inputs import Inputs, gather
+from toolkeep.tools.call import calls_key
+from toolkeep.tools.tool import Catalog, Tool
+
+ENOUGH = 20
+"""The examples of a tool that it takes to set some aside for the gate."""
+
+Pair = tuple[str, str]
+"""Where a row is, and where the earlier row is that it repeats or contradicts."""
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What the inputs hold, and what is wrong or doubtful in them."""
+
+    tools: list[str]
+    train: dict[str, int]
+    """Examples for each tool. One that calls two tools counts for both."""
+    test: dict[str, int]
+    train_total: int
+    test_total: int
+    faults: list[Fault]
+    duplicates: list[Pair]
+    conflicts: list[Pair]
+    """The same request with other calls."""
+    leaks: list[Pair]
+    """Test rows whose words, apart from case and punctuation, also occur in training."""
+    same_wording: int
+    """Other test rows that differ from a training row only in their arguments' values."""
+    too_few: list[str]
+    generated: int
+    with_system: int
+    validated: bool
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def warnings(self, shown: int = 3) -> list[str]:
+        """One line for each kind of finding, naming the first `shown` cases."""
+
+        def line(what: str, cases: Sequence[object]) -> list[str]:
+            listed = "; ".join(map(str, cases[:shown])) + "; ..." * (len(cases) > shown)
+            return [printable(f"{what} ({len(cases):,}): {listed}")] if cases else []
+
+        lines = [
+            *line("faulty rows, left out", self.faults),
+            *line("duplicates", [f"{row} repeats {first}" for row, first in self.duplicates]),
+            *line("conflicting labels", [f"{row} against {first}" for row, first in self.conflicts]),
+            *line(
+                "test rows that also occur in training, which flatters the score",
+                [f"{row} is a copy or near copy of {first}" for row, first in self.leaks],
+            ),
+            *line(
+                f"tools with too few examples (the gate needs {ENOUGH} to set some aside)",
+                [f"{name} has {self.train.get(name, 0)}" for name in self.too_few],
+            ),
+        ]
+        if self.with_system:
+            have = count(self.with_system, "example")
+            lines.append(f"system messages in {have}: they are kept, but the model does not read them")
+        if not self.validated:
+            lines.append("calls were not validated, as no tool is defined; add the file of tools")
+        return lines
+
+    def notes(self) -> list[str]:
+        """What is good to know, and no cause for a warning."""
+        lines = [f"Marked as generated: {count(self.generated, 'example')}."] * bool(self.generated)
+        if self.same_wording:
+            lines.append(
+                f"{self.same_wording:,} of {count(self.test_total, 'test row')} differ from a training row "
+                "only in their values: they test new values, not new wording."
+            )
+        return lines
+
+    def to_json(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self)}
+
+
+def _repeats(examples: list[Example]) -> tuple[list[Pair], list[Pair]]:
+    duplicates, conflicts = [], []
+    first: dict[str, Example] = {}
+    labels: dict[tuple[str, tuple[str, ...]], str] = {}
+    for example in examples:
+        if (earlier := first.get(request := example.request_key)) is None:
+            first[request] = example
+            continue
+        labels.setdefault((request, calls_key(earlier.calls)), earlier.origin)
+        if (label := (request, calls_key(example.calls))) in labels:
+            duplicates.append((example.origin, labels[label]))
+        else:
+            labels[label] = example.origin
+            conflicts.append((example.origin, earlier.origin))
+    return duplicates, conflicts
+
+
+def _wording(example: Example) -> int:
+    """Equal for requests that are the same once the values of their calls are taken out."""
+    text = f" {' '.join(words(example.request))} "
+    values = (" ".join(words(str(value))) for call in example.calls for value in call.arguments.values())
+    for value in sorted(filter(None, values), key=len, reverse=True):
+        text = text.replace(f" {value} ", " * ")
+    return hash(text)
+
+
+def _overlap(train: list[Example], test: list[Example]) -> tuple[list[Pair], int]:
+    if not test:
+        return [], 0
+    near = {example.near_key: example.origin for example in reversed(train)}
+    wordings = {_wording(example) for example in train}
+    leaks, same_wording = [], 0
+    for example in test:
+        if (key := example.near_key) in near:
+            leaks.append((example.origin, near[key]))
+        else:
+            same_wording += _wording(example) in wordings
+    return leaks, same_wording
+
+
+def review(inputs: Inputs, known: Catalog | None = None) -> CheckReport:
+    """The report on inputs that are already read. A `known` tool already has examples, so never too few."""
+    train = Counter(name for example in inputs.train for name in example.tools)
+    test = Counter(name for example in inputs.test for name in example.tools)
+    names = [name for name in dict.fromkeys([*inputs.catalog, *train, *test]) if name != NO_CALL]
+    everything = inputs.train + inputs.test
+    in_train, in_test = _repeats(inputs.train), _repeats(inputs.test)
+    leaks, same_wording = _overlap(inputs.train, inputs.test)
+    return CheckReport(
+        tools=names,
+        train=dict(train),
+        test=dict(test),
+        train_total=len(inputs.train),
+        test_total=len(inputs.test),
+        faults=inputs.skipped,
+        duplicates=in_train[0] + in_test[0],
+        conflicts=in_train[1] + in_test[1],
+        leaks=leaks,
+        same_wording=same_wording,
+        too_few=[name for name in names if train[name] < ENOUGH and name not in (known or ())],
+        generated=sum(example.generated for example in everything),
+        with_system=sum(any(turn.role == "system" for turn in example.history) for example in everything),
+        validated=inputs.validated,
+    )
+
+
+def check(
+    paths: str | Path | Sequence[str | Path], *, tools: Iterable[Tool] = (), examples: Iterable[Example] = ()
+) -> CheckReport:
+    """Read tools and examples without a model, and report on them. Faulty rows are listed, not raised."""
+    listed = [paths] if isinstance(paths, str | Path) else paths
+    return review(gather(listed, tools=tools, examples=examples, need_tools=False))

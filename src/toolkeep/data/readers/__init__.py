@@ -1,0 +1,1 @@
+"""Files to rows, and rows to examples. Each form is recognised by its content."""

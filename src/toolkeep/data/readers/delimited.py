@@ -1,0 +1,39 @@
+"""CSV and TSV. The separator is the one that parts the header."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, TextIO
+
+from toolkeep.data.faults import Unreadable
+from toolkeep.data.readers.table import HEADER_WITHIN, is_header, table_rows
+from toolkeep.data.readers.text import lines
+from toolkeep.tools.limits import MAX_LINE_CHARACTERS
+
+
+def find_header(file: TextIO) -> tuple[int, str] | None:
+    """How many lines stand above the header, and its separator."""
+    for above, line in enumerate(islice(lines(file), HEADER_WITHIN)):
+        for separator in ",;\t|":
+            if is_header(line[:10_000].split(separator)):
+                return above, separator
+    return None
+
+
+def _cells(file: TextIO, above: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    text = islice(lines(file), above, None)
+    reader = csv.reader(text, delimiter=separator, strict=True, skipinitialspace=True)
+    line = above + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        cause = f'the quotes do not pair up ({error}); write a quote inside a quoted cell as ""'
+        raise Unreadable(cause, line) from error
+
+
+def delimited_rows(file: TextIO, name: str, above: int, separator: str) -> Iterator[tuple[int, Any]]:
+    file.seek(0)
+    return table_rows(_cells(file, above, separator), name)

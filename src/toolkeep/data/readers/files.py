@@ -1,0 +1,120 @@
+"""Find the files that paths name, and choose each one's reader by its content."""
+
+import logging
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from toolkeep.data.faults import Unreadable
+from toolkeep.data.readers.delimited import delimited_rows, find_header
+from toolkeep.data.readers.json_rows import json_rows
+from toolkeep.data.readers.table import NO_HEADER
+from toolkeep.data.readers.text import open_text
+from toolkeep.data.readers.workbook import workbook_rows
+from toolkeep.errors import InputError, did_you_mean
+
+log = logging.getLogger(__name__)
+
+DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx")
+_PROSE = re.compile(r"readme|licen[cs]e|notice|copying|changelog|.*\.(md|rst)$", re.IGNORECASE)
+_LIKE_TEST = re.compile(r"(^|[^a-z])tests?([^a-z]|$)", re.IGNORECASE)
+_OTHER_FORMATS = {
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "an Arrow file",
+    b"\xff\xff\xff\xff": "an Arrow file",
+    b"\x1f\x8b": "a gzip archive",
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"version https://git-lfs": "a Git LFS pointer",
+}
+
+
+def is_test(path: Path) -> bool:
+    return path.name.lower().startswith("test.")
+
+
+def _inside(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:  # A link can lead back up.
+        return
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        is_data = path.suffix.lower() in DATA_SUFFIXES
+        if path.name.startswith((".", "~$", "__")):
+            if is_data and not path.name.startswith(("._", "~$")):
+                log.warning("%s: hidden, and not read; name it directly to read it", path)
+        elif path.is_dir():
+            yield from _inside(path, seen)
+        elif path.suffix.lower() == ".py":
+            log.warning("%s: not imported; name it directly to take tools from it", path)
+        elif not path.is_file():
+            log.warning("%s: a broken link or no ordinary file, and not read", path)
+        elif is_data or not _PROSE.match(path.name):
+            like_test = _LIKE_TEST.search(path.name) or folder.name.lower() == "test"
+            if is_data and like_test and not is_test(path):
+                log.warning("%s: counts as training data; only files named test.* are held out", path)
+            yield path
+
+
+def find_files(paths: Iterable[str | Path]) -> list[tuple[Path, bool]]:
+    """Each file once, and whether it was named directly."""
+    found: dict[tuple[Path, bool], tuple[Path, bool]] = {}
+    for given in paths:
+        path = Path(given)
+        try:
+            if not str(given) or not path.exists():
+                names = [near.name for near in path.parent.iterdir()] if path.parent.is_dir() else []
+                raise InputError(f"{given}: no such file or folder{did_you_mean(path.name, names)}")
+            files = list(_inside(path, set())) if path.is_dir() else [path]
+        except (OSError, ValueError) as error:
+            raise InputError(f"{given}: cannot be read: {error}") from error
+        if not files:
+            raise InputError(f"{path}: the folder has no file of tools or examples")
+        for file in files:
+            key = file.resolve(), is_test(file)
+            if file is path or key not in found:
+                found[key] = file, file is path
+    return list(found.values())
+
+
+def _rows(path: Path, name: str) -> Iterator[tuple[int | str, Any]]:
+    with path.open("rb") as binary:
+        head = binary.read(64)
+    if head.startswith(b"PK\x03\x04"):
+        yield from workbook_rows(path)
+        return
+    for mark, kind in _OTHER_FORMATS.items():
+        if head.startswith(mark):
+            raise Unreadable(f"this is {kind}; save its rows as JSON Lines, CSV or .xlsx")
+    with open_text(path) as file:
+        start = file.read(1 << 16).lstrip("\ufeff \t\n")
+        file.seek(0)
+        if not start:
+            raise Unreadable("the file is empty")
+        if re.match(r'\{\s*["}]|\[\s*[{\]]', start):
+            yield from json_rows(file)
+        elif header := find_header(file):
+            yield from delimited_rows(file, name, *header)
+        elif re.search(r"\A[{\[]|^\{", start, re.MULTILINE) and path.suffix.lower() in DATA_SUFFIXES:
+            file.seek(0)
+            yield from json_rows(file)  # For the place and cause of the fault.
+        else:
+            raise Unreadable(NO_HEADER)
+
+
+def file_rows(path: Path) -> Iterator[tuple[int | str, Any]]:
+    """Each row's line and its value, or the `InputError` that spoils it. Raises `Unreadable`."""
+    try:
+        if path.is_file():
+            yield from _rows(path, str(path))
+            return
+        if path.is_char_device() or path.is_block_device():
+            raise Unreadable("this is a device; give a file or a pipe")
+        # A pipe can be read only once, and telling the encoding takes a pass of its own.
+        with tempfile.TemporaryDirectory() as folder:
+            with path.open("rb") as pipe, (copy := Path(folder, path.name)).open("wb") as file:
+                shutil.copyfileobj(pipe, file)
+            yield from _rows(copy, str(path))
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror or error}") from error
