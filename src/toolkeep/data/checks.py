@@ -104,7 +104,7 @@ def _repeats(examples: list[Example]) -> tuple[list[Pair], list[Pair]]:
     return duplicates, conflicts
 
 
-def _wording(example: Example) -> int:
+def wording(example: Example) -> int:
     """Equal for requests that are the same once the values of their calls are taken out."""
     text = f" {' '.join(words(example.request))} "
     values = (" ".join(words(str(value))) for call in example.calls for value in call.arguments.values())
@@ -117,13 +117,13 @@ def _overlap(train: list[Example], test: list[Example]) -> tuple[list[Pair], int
     if not test:
         return [], 0
     near = {example.near_key: example.origin for example in reversed(train)}
-    wordings = {_wording(example) for example in train}
+    wordings = {wording(example) for example in train}
     leaks, same_wording = [], 0
     for example in test:
         if (key := example.near_key) in near:
             leaks.append((example.origin, near[key]))
         else:
-            same_wording += _wording(example) in wordings
+            same_wording += wording(example) in wordings
     return leaks, same_wording
 
 

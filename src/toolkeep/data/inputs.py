@@ -141,13 +141,15 @@ def gather(
     tools: Iterable[Tool] = (),
     examples: Iterable[Example] = (),
     need_tools: bool = True,
+    ignore: Iterable[Path] = (),
 ) -> Inputs:
     """Everything that can be read, with every fault in `skipped`."""
-    reader = _Reader()
+    reader, ignored = _Reader(), {path.resolve() for path in ignore}
     for number, tool in enumerate(tools):
         reader.tool(tool, f"tools[{number}]")
     for path, named in find_files([paths] if isinstance(paths, str | Path) else paths):
-        reader.file(path, named=named)
+        if named or path.resolve() not in ignored:
+            reader.file(path, named=named)
     for number, example in enumerate(examples):
         reader.example(example, f"examples[{number}]")
 
@@ -179,13 +181,15 @@ def read_inputs(
     tools: Iterable[Tool] = (),
     examples: Iterable[Example] = (),
     skip_faulty: bool = False,
+    ignore: Iterable[Path] = (),
 ) -> Inputs:
     """Read files, folders and objects, and check each call against their tools and the `known` ones.
 
     A fault raises `InputError`. With `skip_faulty`, faulty rows are left out and listed instead; a file
-    that cannot be read, or a faulty definition in a file of tools, still raises.
+    that cannot be read, or a faulty definition in a file of tools, still raises. `ignore` names files
+    that a folder holds but that are no input, such as the one being written.
     """
-    inputs = gather(paths, known, tools=tools, examples=examples)
+    inputs = gather(paths, known, tools=tools, examples=examples, ignore=ignore)
     if faults := [fault for fault in inputs.skipped if not (skip_faulty and fault.skippable)]:
         raise refusal(faults)
     return inputs

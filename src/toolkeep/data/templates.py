@@ -1,4 +1,4 @@
-"""Text with `{name}` placeholders, and examples made by filling them from lists of values."""
+"""Text with `{name}` placeholders: the one way in which templates and the benchmarks write requests."""
 
 import re
 from collections.abc import Mapping
@@ -19,3 +19,8 @@ def fill(template: str, values: Mapping[str, object]) -> str:
         return str(values[name])
 
     return _PLACEHOLDER.sub(replace, template)
+
+
+def placeholders(template: str) -> list[str]:
+    """The names in a template, each once, in order."""
+    return list(dict.fromkeys(filter(None, _PLACEHOLDER.findall(template))))

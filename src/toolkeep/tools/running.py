@@ -44,7 +44,7 @@ class _Bound:
         if self._server and call.name in self._server.definitions:
             return self._server.run(call)
         raise InputError(
-            f"nothing is bound to run {call.name}; name a module (--module) or an MCP server (--mcp) that has it"
+            f"nothing is bound to run {call.name}; name the --module or the --mcp server that has it"
         )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from toolkeep.errors import InputError
 from toolkeep.tools.limits import MAX_REFERENCE_DEPTH, MAX_SCHEMA_PARTS
