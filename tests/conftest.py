@@ -1,3 +1,4 @@
+import functools
 from pathlib import Path
 
 import pytest
@@ -10,3 +11,11 @@ def shared():
     if not (path / "data").is_dir():
         pytest.skip(f"the real data is not at {path}")
     return path
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a tiny random model of the named architecture."""
+    import tiny
+
+    return functools.cache(lambda name="llama": tiny.build(name, tmp_path_factory.mktemp(name)))

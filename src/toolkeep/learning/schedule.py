@@ -1,0 +1,98 @@
+"""The learning rate at each step, and when training ends."""
+
+import math
+from dataclasses import dataclass, field
+
+from toolkeep.learning.recipe import Recipe
+
+_WARMUP = 4
+_FIRST_CHECK = 8
+_GROWTH = 1.5
+"""Checks thin out by this factor, so that their share of the cost shrinks as a run grows."""
+_DECAY = 0.4
+"""The closing decay's length, as a share of the steps before it."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """How well the model writes the held-out replies."""
+
+    step: int
+    loss: float
+    probability: float
+    """The mean probability of a whole reply. Unlike the loss, one mislabelled row cannot dominate it."""
+    all_right: bool
+    fits: bool
+    """Whether every sample that must be right is."""
+
+
+@dataclass
+class Schedule:
+    """Warm up, hold, and decay linearly to 0 at `end`. An open-ended run sets `end` once it stops improving."""
+
+    warmup: int
+    decay_from: int | None = None
+    end: int | None = None
+    reason: str = "its planned length"
+    checks: list[Check] = field(default_factory=list)
+
+    @classmethod
+    def plan(cls, recipe: Recipe, steps_per_epoch: int) -> "Schedule":
+        steps = recipe.steps or (recipe.epochs and recipe.epochs * steps_per_epoch)
+        if not steps:
+            return cls(_WARMUP)
+        warmup = math.ceil(recipe.warmup * steps)
+        return cls(warmup, decay_from=warmup, end=steps)
+
+    def rate(self, step: int) -> float:
+        """The share of the peak rate for this step, counted from 0."""
+        rising = (step + 1) / max(self.warmup, 1)
+        if self.end is None or self.decay_from is None:
+            return min(1.0, rising)
+        return min(1.0, rising, (self.end - step) / max(self.end - self.decay_from, 1))
+
+    def closing(self, step: int) -> bool:
+        """Whether this step is in the last part of the run, as long as an open-ended run's decay."""
+        return self.end is not None and step >= math.floor(self.end / (1 + _DECAY))
+
+    @property
+    def next_check(self) -> int:
+        return math.ceil(self.checks[-1].step * _GROWTH) if self.checks else _FIRST_CHECK
+
+    @property
+    def earliest_end(self) -> int:
+        return self.end or math.ceil(self.next_check * (1 + _DECAY))
+
+    def record(self, check: Check, recipe: Recipe) -> None:
+        self.checks.append(check)
+        if not check.fits:
+            # A correction that contradicts other examples may never fit.
+            if check.step < 200:
+                return
+        elif check.all_right and check.probability > 0.9:
+            return self._close(check.step, "every held-out example is right")
+        if self._stalled(recipe.min_gain):
+            self._close(check.step, "held-out examples stopped improving")
+
+    def _stalled(self, min_gain: float) -> bool:
+        if len(self.checks) < 3:
+            return False
+        *_, older, last, now = self.checks
+        if now.loss > 0.98 * older.loss and now.probability < older.probability + 0.02:
+            return True
+        # Early on, whole replies are improbable however fast their tokens improve.
+        gain = (now.probability - last.probability) / (now.step - last.step) * 100
+        return now.probability > 0.4 and gain < min_gain
+
+    def limit(self, step: int, seconds: float, recipe: Recipe) -> None:
+        """Begin the decay in time to end within the recipe's limits."""
+        last, reason = recipe.max_steps if self.end is None else self.end, "recipe.max_steps"
+        if recipe.time_budget and (affordable := int(recipe.time_budget * step / seconds)) < last:
+            last, reason = max(affordable, step), "the time budget"
+        if self.end is None and step * (1 + _DECAY) >= last:
+            self.decay_from, self.end, self.reason = step, last, reason
+        elif self.end is not None and last < self.end:
+            self.end, self.reason = last, reason
+
+    def _close(self, step: int, reason: str) -> None:
+        self.decay_from, self.end, self.reason = step, math.ceil(step * (1 + _DECAY)), reason

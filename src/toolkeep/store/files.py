@@ -1,0 +1,94 @@
+"""Writes that leave a file wholly old or wholly new, and reads that notice damage."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from toolkeep.errors import StoreError
+
+TEMPORARY = ".partial"
+
+
+def _flush(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(
+            f"{path}: cannot write it ({error.strerror or error}). Nothing was lost; free some space or "
+            "check the permissions, and run the same command again"
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write. It takes `path`'s place only once it is all on the disk."""
+    temporary = path.with_name(f"{path.name}.{os.getpid()}{TEMPORARY}")
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            _flush(temporary)
+            move(temporary, path)
+        finally:
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    source.replace(target)
+    _flush(target.parent)
+
+
+def write(path: Path, data: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def damaged(path: Path, cause: str = "its checksum is wrong") -> StoreError:
+    return StoreError(
+        f"{path} is damaged: {cause}. Restore it from a copy, or go to a version that does not need it with "
+        "toolkeep rollback"
+    )
+
+
+def read_checked(path: Path, expected: str) -> bytes:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise damaged(path, f"it cannot be read ({error.strerror})") from error
+    if checksum(data) != expected:
+        raise damaged(path)
+    return data
+
+
+def verify(path: Path, expected: str) -> Path:
+    """Like `read_checked`, for a file too large to hold in memory."""
+    try:
+        found = file_checksum(path)
+    except OSError as error:
+        raise damaged(path, f"it cannot be read ({error.strerror})") from error
+    if found != expected:
+        raise damaged(path)
+    return path

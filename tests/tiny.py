@@ -1,0 +1,95 @@
+"""Tiny models and a tiny domain, built on the spot."""
+
+import itertools
+
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+
+from toolkeep.data.example import Example
+from toolkeep.tools.call import Call
+from toolkeep.tools.syntax import get_syntax
+from toolkeep.tools.tool import Catalog, Tool
+
+ROOMS = ["hall", "attic", "cellar", "garage"]
+PLEASE = ["", "please", "now", "thanks", "quickly", "today", "again", "soon", "if you can", "at once"]
+
+
+def tool(name, argument="room", **schema):
+    parameters = {
+        "type": "object",
+        "properties": {argument: {"type": "string", **schema}},
+        "required": [argument],
+    }
+    return Tool(name, f"Works the {name}.", parameters)
+
+
+LAMP, FAN, DOOR = tool("lamp"), tool("fan"), tool("door")
+_PHRASES = {
+    "lamp": ["light the", "brighten the"],
+    "fan": ["cool the", "air the"],
+    "door": ["lock the", "shut the"],
+}
+
+
+def examples(name, calling=None, argument="room"):
+    """80 requests for one of the three tools, labelled with that tool or with another."""
+    return [
+        Example(f"{phrase} {room} {please}".strip(), (Call(calling or name, {argument: room}),))
+        for phrase, room, please in itertools.product(_PHRASES[name], ROOMS, PLEASE)
+    ]
+
+
+def _tokenizer(markers):
+    rows = [example for name in _PHRASES for example in examples(name)]
+    texts = [
+        f"User: {row.request}\n{get_syntax(syntax).write(row.calls, Catalog())}"
+        for row in rows
+        for syntax in ("hermes", "compact")
+    ]
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=384, special_tokens=["<|endoftext|>"], initial_alphabet=alphabet, show_progress=False
+    )
+    tokenizer.train_from_iterator(texts, trainer)
+    if markers:
+        tokenizer.add_tokens(["<tool_call>", "</tool_call>"])
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|endoftext|>")
+
+
+def build(architecture, folder):
+    """Save a random two-layer model. Like the real Qwen, the tiny ones have a token for each call marker."""
+    tokenizer = _tokenizer(markers=architecture.startswith("qwen"))
+    common = {"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 0, "pad_token_id": 0}
+    shape = {
+        "hidden_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "max_position_embeddings": 512,
+    }
+    llama = {
+        **shape,
+        "intermediate_size": 128,
+        "num_key_value_heads": 2,
+        "head_dim": 16,
+        "initializer_range": 0.1,
+    }
+    settings = {
+        "gpt2": {"n_embd": 64, "n_layer": 2, "n_head": 4, "n_positions": 512, "initializer_range": 0.1},
+        "opt": {**shape, "ffn_dim": 128, "word_embed_proj_dim": 64, "init_std": 0.1},
+        "bloom": {"hidden_size": 64, "n_layer": 2, "n_head": 4, "initializer_range": 0.1},
+        "mistral": {**llama, "sliding_window": 8},
+    }.get(architecture, llama)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(architecture, **common, **settings)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+    if architecture in ("llama", "qwen2", "qwen3"):
+        # LoRA leaves the output layer frozen, so it must be able to express a confident choice as it is.
+        model.lm_head.weight.data *= 3
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
