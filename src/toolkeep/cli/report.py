@@ -1,0 +1,25 @@
+"""`toolkeep report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolkeep.cli import output
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Sweeps made by bench, or stores.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: report in the first DIR.")
+    ] = None,
+) -> None:
+    """Draw results as one HTML page, with PNG, CSV and LaTeX files beside it."""
+    from toolkeep.report import page
+
+    output.out.print(str(page.write_report(folders, out)))
+    output.suggest("open that page in a browser")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)
