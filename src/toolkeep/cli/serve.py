@@ -1,0 +1,61 @@
+"""`toolkeep serve`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from toolkeep.serve.options import ServeOptions
+
+
+def serve(
+    store: Annotated[Path, Argument(metavar="DIR", help="The store.")],
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(help="The port; 0 takes any free one.")] = 8000,
+    api_key: Annotated[
+        str | None, Option(envvar="TOOLKEEP_API_KEY", help="A key that clients must send.")
+    ] = None,
+    floor: Annotated[
+        float | None,
+        Option(help="Return no call below this confidence. Default: 0.5 with a fallback, else 0."),
+    ] = None,
+    fallback: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="An OpenAI-compatible server for requests with no confident call. "
+            "Its key is read from TOOLKEEP_FALLBACK_API_KEY.",
+        ),
+    ] = None,
+    fallback_model: Annotated[
+        str | None, Option(metavar="NAME", help="The model to ask there. Default: the one the client names.")
+    ] = None,
+    fallback_log: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Append the fallback's calls to this .jsonl file, for learn."),
+    ] = None,
+    max_batch: Annotated[int, Option(help="Requests decoded together.")] = ServeOptions.max_batch,
+    max_queue: Annotated[int, Option(help="Open requests; more get a 429.")] = ServeOptions.max_queue,
+    max_body_bytes: Annotated[int, Option(help="A larger body gets a 413.")] = ServeOptions.max_body_bytes,
+) -> None:
+    """Serve the store's current version behind OpenAI's chat API. No tool is ever run."""
+    from toolkeep.serve import server
+
+    options = ServeOptions(
+        api_key=api_key,
+        floor=floor,
+        max_batch=max_batch,
+        max_queue=max_queue,
+        max_body_bytes=max_body_bytes,
+        fallback_url=fallback,
+        fallback_model=fallback_model,
+        fallback_key=os.environ.get("TOOLKEEP_FALLBACK_API_KEY"),
+        fallback_log=fallback_log,
+    )
+    server.serve(store, options, host=host, port=port)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)

@@ -1,0 +1,54 @@
+"""What can be set about a server."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from toolkeep.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions:
+    """Limits, keys and the fallback model. `docs/serving.md` describes each."""
+
+    api_key: str | None = field(default=None, repr=False)
+    floor: float | None = None
+    """The least confidence of a call that is returned: by default 0.5 with a fallback, and 0 without."""
+    max_body_bytes: int = 1 << 20
+    max_queue: int = 128
+    max_batch: int = 16
+    fallback_url: str | None = None
+    fallback_model: str | None = None
+    fallback_key: str | None = field(default=None, repr=False)
+    fallback_log: Path | None = None
+    fallback_timeout: float = 120.0
+
+    def __post_init__(self) -> None:
+        for name in ("max_body_bytes", "max_queue", "max_batch", "fallback_timeout"):
+            if not getattr(self, name) > 0:
+                raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
+        if self.floor is not None and not 0 <= self.floor <= 1:
+            raise InputError(f"the floor is {self.floor}; give a confidence from 0 to 1")
+        if self.api_key is not None and not self.api_key.strip():
+            raise InputError("the API key is empty; give a key, or leave the option out")
+        if self.fallback_url is None:
+            if self.fallback_model or self.fallback_log:
+                raise InputError("a fallback model or log needs the fallback's URL; add --fallback URL")
+        elif not _is_http(self.fallback_url):
+            raise InputError("the fallback is no HTTP URL; write it like http://127.0.0.1:8080/v1")
+        if self.fallback_log and Path(self.fallback_log).suffix != ".jsonl":
+            raise InputError(f"{self.fallback_log}: the log is JSON Lines; end its name with .jsonl")
+
+    @property
+    def least_confidence(self) -> float:
+        if self.floor is not None:
+            return self.floor
+        return 0.5 if self.fallback_url else 0.0
+
+
+def _is_http(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

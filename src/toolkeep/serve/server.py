@@ -1,0 +1,71 @@
+"""A store behind OpenAI's chat API. The server returns calls and never runs them."""
+
+import ipaddress
+import logging
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolkeep.errors import InputError, require
+from toolkeep.serve.options import ServeOptions
+from toolkeep.store.store import Store
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from toolkeep.workflows.caller import Caller
+
+log = logging.getLogger(__name__)
+
+
+def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastAPI":
+    """An ASGI application with the store's current version loaded. Its lifespan must be run."""
+    for module in ("fastapi", "prometheus_client", "openai"):
+        require(module, "serve")
+    from toolkeep.serve.app import build_app
+
+    opened, options = Store(Path(store)), options or ServeOptions()
+
+    def load(number: int) -> "Caller":
+        from toolkeep.workflows.caller import Caller
+
+        caller = Caller(opened.path, version=number, floor=options.least_confidence)
+        if caller.catalog:
+            caller.call("Hello")  # The first answer builds the grammar and the drafts; no client should wait.
+        else:
+            log.warning("version %d knows no tools; teach it with: toolkeep learn %s PATH", number, store)
+        return caller
+
+    return build_app(opened.path.resolve().name, opened.current_number, load, options)
+
+
+def serve(
+    store: str | Path, options: ServeOptions | None = None, *, host: str = "127.0.0.1", port: int = 8000
+) -> None:
+    """Answer requests until interrupted, following the store's promotions and rollbacks."""
+    uvicorn = require("uvicorn", "serve")
+    # Bound first, so that a port in use is reported before the model has taken its time to load.
+    with _bind(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not ipaddress.ip_address(address).is_loopback and not (options and options.api_key):
+            log.warning("anyone who can reach %s can use this server; set a key with --api-key", host)
+        app = create_app(store, options)
+        listener.listen()
+        log.info("serving %s at http://%s:%d/v1", store, f"[{address}]" if ":" in address else address, port)
+        # Clients drop idle connections after 5 s. Closing ours at the same moment would lose requests.
+        config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)
+        uvicorn.Server(config).run(sockets=[listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise InputError(f"there is no port {port}; give one from 1 to 65535, or 0 for any free one")
+    # asyncio turns off Nagle's algorithm, worth 40 ms a reply, only if the protocol is named.
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((host, port))
+    except (OSError, TypeError) as error:
+        listener.close()
+        raise InputError(f"cannot listen on {host}:{port} ({error}); change --host or --port") from error
+    return listener
