@@ -1,0 +1,41 @@
+"""`toolkeep export`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from toolkeep.cli.output import out, suggest
+
+
+def export(
+    store: Annotated[Path, Argument(metavar="DIR", help="The store.")],
+    folder: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder, or an earlier export.")],
+    format: Annotated[Literal["hf", "gguf"], Option(help="A Hugging Face folder, or GGUF.")] = "hf",
+    precision: Annotated[Literal["q8_0", "f16"] | None, Option(help="For GGUF. Default: q8_0.")] = None,
+    version: Annotated[int | None, Option(help="Default: the current one.")] = None,
+    verify: Annotated[
+        bool, Option("--verify", help="Score the files in transformers or llama-server, against toolkeep.")
+    ] = False,
+) -> None:
+    """Write the model as files that transformers, llama-server or Ollama run without toolkeep."""
+    from toolkeep.export import exporter
+
+    done = exporter.export(store, folder, format=format, precision=precision, version=version, verify=verify)
+    out.print(f"Exported version {done.version} to {done.weights}")
+    if scores := done.scores:
+        out.print(f"In {scores.runtime}: {scores.right} of {scores.cases} held-out cases right")
+        if scores.same_as_toolkeep is not None:
+            out.print(
+                f"In toolkeep: {scores.right_in_toolkeep} right; the same calls for {scores.same_as_toolkeep}"
+            )
+    if format == "gguf":
+        suggest(shlex.join(["llama-server", "-m", str(done.weights), "--jinja", "--temp", "0"]))
+    else:
+        suggest(f"load it as {done.folder / 'README.md'} shows")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(export)

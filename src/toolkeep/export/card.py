@@ -1,0 +1,41 @@
+"""The model card."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from toolkeep.export.verification import Scores
+
+if TYPE_CHECKING:
+    from toolkeep.store.version import Version
+
+
+def _text(value: object) -> str:
+    """Names are data, so nothing in them may be read as Markdown or HTML. `_` inside a word is safe."""
+    return re.sub(r"[\\`*\[\]<>|&#!~$]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def model_card(
+    name: str, version: "Version", weights: str | None, scores: Scores | None, held_out: int
+) -> str:
+    """`weights` is the name of the GGUF file, if there is one."""
+    environment = Environment(
+        loader=PackageLoader("toolkeep.export"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["text"] = _text
+    base = Path(version.base.model)
+    return environment.get_template("card.md.jinja").render(
+        name=name,
+        version=version,
+        # A card gets published, and a local path says who and where its author is.
+        base=base.name if base.is_absolute() else version.base.model,
+        base_on_hub=not base.is_absolute(),
+        weights=weights,
+        scores=scores,
+        held_out=held_out,
+    )

@@ -1,0 +1,166 @@
+"""A store's version as files that other runtimes load."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from toolkeep.data.example import Example
+from toolkeep.errors import InputError, did_you_mean, require
+from toolkeep.export import verification
+from toolkeep.export.card import model_card
+from toolkeep.export.chat_templates import chat_template, modelfile
+from toolkeep.export.destination import staged, write_manifest
+from toolkeep.export.gguf_file import Precision, write_gguf
+from toolkeep.export.gguf_vocabulary import adds_bos
+from toolkeep.export.llama_server import find_llama_server
+from toolkeep.export.verification import Calls, Scores
+from toolkeep.store.store import Store
+from toolkeep.tools.syntax import get_syntax
+
+if TYPE_CHECKING:
+    from toolkeep.store.version import Version
+
+log = logging.getLogger(__name__)
+
+Format = Literal["hf", "gguf"]
+
+_CARD_CASES = 64
+_LOW_AGREEMENT = 0.9
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What was written. `weights` is the GGUF file, or the folder itself."""
+
+    folder: Path
+    weights: Path
+    version: int
+    scores: Scores | None
+
+
+def export(
+    store: str | Path,
+    out: str | Path,
+    *,
+    format: Format = "hf",
+    precision: Precision | None = None,
+    version: int | None = None,
+    verify: bool = False,
+) -> Exported:
+    """Write a version, by default the current one, into the folder `out`.
+
+    `precision` is for GGUF, and is q8_0 by default. `verify` scores the files on every held-out case, in
+    transformers or llama-server, and compares their calls with toolkeep's.
+    """
+    opened, out = Store(Path(store)), Path(out)
+    chosen = opened.current() if version is None else opened.version(version)
+    _check(opened, chosen, format, precision, verify)
+    name, held_out = opened.path.resolve().name, opened.cases(chosen)
+    precision = (precision or "q8_0") if format == "gguf" else None
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "model"
+    weights = f"{stem}-v{chosen.number}-{precision}.gguf" if precision else None
+    with staged(out) as folder:
+        _write_model(opened, chosen, folder / (weights or ""), precision)
+        if weights:
+            _write(folder / "Modelfile", modelfile(weights, chosen.context))
+        tools = [tool.to_openai() for tool in chosen.catalog.values()]
+        _write(folder / "tools.json", json.dumps(tools, indent=2, ensure_ascii=False) + "\n")
+        scores = None
+        if held_out and (verify or not weights):
+            cases = held_out if verify else verification.spread(held_out, _CARD_CASES)
+            scores = _score(opened, chosen, folder / (weights or ""), cases, compare=verify)
+        _write(folder / "README.md", model_card(name, chosen, weights, scores, len(held_out)))
+        facts = {"version": chosen.number, "format": format, "scores": scores and asdict(scores)}
+        write_manifest(folder, facts)
+    return Exported(out, out / (weights or ""), chosen.number, scores)
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _check(store: Store, version: "Version", format: str, precision: str | None, verify: bool) -> None:
+    """All that can be refused before the model is loaded."""
+    if format not in (formats := ("hf", "gguf")):
+        raise InputError(f'unknown format "{format}"{did_you_mean(format, formats)}')
+    if precision and format == "hf":
+        raise InputError("a precision is for GGUF only; add --format gguf, or leave it out")
+    if precision and precision not in (precisions := ("q8_0", "f16")):
+        raise InputError(f'unknown precision "{precision}"{did_you_mean(precision, precisions)}')
+    where = f"{store.path}: version {version.number}"
+    if not version.catalog:
+        raise InputError(f"{where} knows no tools; teach it with: toolkeep learn {store.path} PATH")
+    if version.not_unlearned:
+        raise InputError(
+            f"{where} still calls the retired {', '.join(version.not_unlearned)} in other runtimes, "
+            f"which do not know that they are retired; first run: toolkeep retire {store.path} --unlearn"
+        )
+    if verify and not store.cases(version):
+        raise InputError(f"{where} has no held-out cases to verify on; teach it more, or leave out --verify")
+    if format == "gguf":
+        if version.syntax != "hermes":
+            raise InputError(
+                f"{where} writes {version.syntax} calls, which no GGUF runtime parses; "
+                f"use --format hf, or first run: toolkeep rebuild {store.path} --syntax hermes"
+            )
+        require("gguf", "gguf")
+        if verify:
+            find_llama_server()
+
+
+def _write_model(store: Store, version: "Version", path: Path, precision: Precision | None) -> None:
+    from toolkeep.export.hf_folder import write_hf
+    from toolkeep.workflows.loading import load_version
+
+    log.info("Writing version %d.", version.number)
+    loaded = load_version(store, version)
+    model, tokenizer = loaded.merged(), loaded.tokenizer
+    template = chat_template(version.syntax, version.catalog, version.context, bos=adds_bos(tokenizer))
+    if precision:
+        write_gguf(model, tokenizer, path, chat_template=template, precision=precision)
+    else:
+        _compare_prompts(tokenizer, template, version, loaded.max_length)
+        write_hf(model, tokenizer, path, chat_template=template, syntax=version.syntax)
+
+
+def _compare_prompts(tokenizer: Any, template: str, version: "Version", max_length: int) -> None:
+    """Some tokenizers split a text differently when it follows a start token that is written out."""
+    from toolkeep.model.encoder import Encoder
+
+    example = Example("Hello")
+    encoder = Encoder(tokenizer, get_syntax(version.syntax), version.catalog, version.context, max_length)
+    messages = verification.conversation(example, version.catalog)
+    theirs = tokenizer.apply_chat_template(messages, chat_template=template, return_dict=False)
+    if tuple(theirs) != encoder.prompt(example):
+        log.warning("the chat template gives other tokens than training did; see what it costs with --verify")
+
+
+def _score(
+    store: Store, version: "Version", path: Path, cases: Sequence[Example], *, compare: bool
+) -> Scores:
+    log.info("Scoring the export on %d held-out cases.", len(cases))
+    if path.is_dir():
+        runtime, theirs = verification.in_transformers(path, cases, version.syntax, version.catalog)
+    else:
+        runtime, theirs = verification.in_llama_server(path, cases, version.catalog)
+    scores = verification.score(
+        runtime, cases, theirs, _own_calls(store, version, cases) if compare else None
+    )
+    if scores.same_as_toolkeep is not None and scores.same_as_toolkeep < _LOW_AGREEMENT * scores.cases:
+        log.warning(
+            "%s gives toolkeep's calls for only %d of %d cases; toolkeep serve keeps the scores of the store",
+            *(runtime, scores.same_as_toolkeep, scores.cases),
+        )
+    return scores
+
+
+def _own_calls(store: Store, version: "Version", cases: Sequence[Example]) -> list[Calls]:
+    from toolkeep.workflows.answer import Query
+    from toolkeep.workflows.caller import Caller
+
+    answers = Caller(store.path, version=version.number).answer([Query(case) for case in cases])
+    return [tuple(answer.calls) for answer in answers]
