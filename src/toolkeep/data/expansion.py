@@ -91,7 +91,7 @@ class _Expander:
                 example.calls
             ):
                 raise InputError(
-                    f'"{example.request}" gives {describe(example.calls)} here, and {describe(earlier.calls)} '
+                    f'"{example.request}" is {describe(example.calls)} here, and {describe(earlier.calls)} '
                     f"in {earlier.origin}; reword one of them"
                 )
         if made < wanted:

@@ -106,7 +106,13 @@ class _Collector:
         # A resumed run must not replay the seeds that gave its first rows.
         seed, fruitless = (seed + 1009 * len(own(self.harvest.train))) % 2**30, 0
         while len(made := own(self.harvest.train)) < count and fruitless < PATIENCE:
-            log.info("%s: %d of %d", tool.name, len(made), count)
+            log.info(
+                "%s: %d of %d (%d rejected in all)",
+                tool.name,
+                len(made),
+                count,
+                self.harvest.rejected.total(),
+            )
             seed, fruitless = seed + 1, fruitless + 1
             rows = proposals(teacher.ask(tool, min(BATCH, count - len(made) + 1), seed, made[-BATCH:]))
             if not rows:

@@ -10,7 +10,14 @@ from toolkeep.data.definitions import Definitions
 from toolkeep.data.example import Example
 from toolkeep.data.faults import Fault, Unreadable, count, refusal
 from toolkeep.data.readers.files import DATA_SUFFIXES, file_rows, find_files, is_test
-from toolkeep.data.readers.rows import is_example, is_tools, offered_tools, read_examples, unknown_form
+from toolkeep.data.readers.rows import (
+    is_example,
+    is_tools,
+    offered_tools,
+    read_examples,
+    stray_keys,
+    unknown_form,
+)
 from toolkeep.data.validation import validated
 from toolkeep.errors import InputError
 from toolkeep.tools.definitions import check_count, check_tool, listed_tools, read_tool
@@ -49,6 +56,7 @@ class _Reader:
     def __init__(self) -> None:
         self.definitions = Definitions()
         self.found: list[_Row | Fault] = []
+        self._strays: set[tuple[str, ...]] = set()
 
     def tool(self, tool: Any, origin: str) -> None:
         try:
@@ -61,6 +69,17 @@ class _Reader:
             self.found.append(_Row([example if example.origin else replace(example, origin=origin)]))
         else:
             self.found.append(Fault(origin, f"expected an Example, not a {type(example).__name__}"))
+
+    def _tools(self, row: dict[str, Any], origin: str) -> None:
+        # Examples in a form that we do not know must not pass for a list of tools.
+        if (stray := stray_keys(row)) and stray not in self._strays:
+            self._strays.add(stray)
+            log.warning("%s: read as tools, not as an example; ignored the keys %s", origin, list(stray))
+        try:
+            for tool in listed_tools(row):
+                self.tool(tool, origin)
+        except InputError as error:
+            self.found.append(Fault(origin, str(error), skippable=False))
 
     def _row(self, row: Any, origin: str, test: bool) -> None:
         if isinstance(row, InputError):
@@ -75,8 +94,7 @@ class _Reader:
             return
         wrapped = [row[key] for key in _WRAPPERS if isinstance(row.get(key), list) and "name" not in row]
         if is_tools(row) and (not wrapped or "tools" in row):
-            for tool in listed_tools(row):
-                self.tool(tool, origin)
+            self._tools(row, origin)
         elif "templates" in row:
             log.info("%s holds templates, which `toolkeep examples --templates` expands", origin)
         elif not wrapped:

@@ -24,6 +24,7 @@ _ROLES: dict[str, Role] = {
 _KEYS = {
     *("role", "content", "tool_calls", "function_call", "tool_call_id", "name", "weight"),
     *("refusal", "annotations", "audio", "reasoning", "reasoning_content", "thinking"),
+    *("from", "value", "id"),
 }
 _RESPONSE = re.compile(r"\s*<tool_response>(.*)</tool_response>\s*", re.DOTALL)
 
@@ -60,7 +61,7 @@ def _turn(message: Any, *, markers: bool) -> Turn:
         raise InputError('a message is an object with a "role" and its "content"')
     if (role := _ROLES.get(name := name.strip().lower())) is None:
         raise InputError(f'unknown role "{name[:40]}"{did_you_mean(name, dict.fromkeys(_ROLES.values()))}')
-    content = message.get("content")
+    content = message.get("content", message.get("value"))
     if name == "function_call":
         if not (calls := read_calls(content)):
             raise InputError("a function_call holds no call")
@@ -76,8 +77,10 @@ def _turn(message: Any, *, markers: bool) -> Turn:
     if markers and role == "assistant" and not calls:
         # Calls under a misspelled key would be learned as "no call".
         for key in message.keys() - _KEYS:
-            if message[key] and ("call" in key.lower() or "tool" in key.lower()):
-                raise InputError(f'unknown key "{key[:40]}"; calls belong under "tool_calls"')
+            if message[key] and (not text or "call" in key.lower() or "tool" in key.lower()):
+                raise InputError(
+                    f'unknown key "{key[:40]}"; calls belong under "tool_calls", words under "content"'
+                )
         if OPENING in text:
             text, calls = split_hermes(text)
     if markers and role == "tool" and (response := _RESPONSE.fullmatch(text)):

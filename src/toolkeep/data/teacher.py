@@ -34,7 +34,7 @@ in its arguments, and text values must be copied from it exactly.{avoid}
 Reply with JSON alone: {{"examples": [{{"request": "...", "arguments": {{...}}}}]}}"""
 
 
-def _reply_format(tool: Tool) -> dict[str, Any]:
+def _reply_format(tool: Tool, count: int) -> dict[str, Any]:
     arguments = dict(tool.strict_parameters)
     shared = {key: arguments.pop(key) for key in ("$defs", "definitions") if key in arguments}
 
@@ -43,7 +43,7 @@ def _reply_format(tool: Tool) -> dict[str, Any]:
         return {"type": "object", "properties": properties, **closed}
 
     row = exactly(request={"type": "string"}, arguments=arguments)
-    schema = exactly(examples={"type": "array", "items": row, "minItems": 1}) | shared
+    schema = exactly(examples={"type": "array", "items": row, "minItems": 1, "maxItems": count}) | shared
     return {"type": "json_schema", "json_schema": {"name": "examples", "schema": schema}}
 
 
@@ -91,7 +91,7 @@ class Teacher:
             avoid=f" Do not repeat these: {dumps(avoid)}" if avoid else "",
         )
         limit = _TOKENS_PER_EXAMPLE * count
-        extras = {"response_format": _reply_format(tool), "seed": seed, "max_tokens": limit}
+        extras = {"response_format": _reply_format(tool, count), "seed": seed, "max_tokens": limit}
         try:
             reply = self._client.chat.completions.create(
                 model=self._model,
@@ -143,9 +143,9 @@ def judge(row: dict[str, Any], tool: Tool) -> Example | str:
         example = validated(Example(row["request"].strip(), (call,), generated=True), Catalog([tool]))
     except InputError:
         return "invalid against the schema"
-    if not words(example.request):
-        return "malformed"
     arguments = example.calls[0].arguments.items()
+    if words(example.request) in ([], *(words(str(value)) for _, value in arguments)):
+        return "with a request that asks for nothing"
     if any(_is_invented(value, tool.properties.get(name), example.request) for name, value in arguments):
         return "with a value that the request does not state"
     return example

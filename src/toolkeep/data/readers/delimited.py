@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TextIO
 
 from toolkeep.data.faults import Unreadable
-from toolkeep.data.readers.table import HEADER_WITHIN, is_header, table_rows
+from toolkeep.data.readers.table import HEADER_WITHIN, above_header, is_header, table_rows
 from toolkeep.data.readers.text import lines
 from toolkeep.tools.limits import MAX_LINE_CHARACTERS
 
@@ -36,4 +36,7 @@ def _cells(file: TextIO, above: int, separator: str) -> Iterator[tuple[int, list
 
 def delimited_rows(file: TextIO, name: str, above: int, separator: str) -> Iterator[tuple[int, Any]]:
     file.seek(0)
-    return table_rows(_cells(file, above, separator), name)
+    for line, text in enumerate(islice(lines(file), above), 1):
+        yield from above_header(line, text)
+    file.seek(0)
+    yield from table_rows(_cells(file, above, separator), name)

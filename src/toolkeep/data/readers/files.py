@@ -96,7 +96,7 @@ def _rows(path: Path, name: str) -> Iterator[tuple[int | str, Any]]:
             yield from json_rows(file)
         elif header := find_header(file):
             yield from delimited_rows(file, name, *header)
-        elif re.search(r"\A[{\[]|^\{", start, re.MULTILINE) and path.suffix.lower() in DATA_SUFFIXES:
+        elif re.search(r"^[{\[]", start, re.MULTILINE) and path.suffix.lower() in DATA_SUFFIXES:
             file.seek(0)
             yield from json_rows(file)  # For the place and cause of the fault.
         else:

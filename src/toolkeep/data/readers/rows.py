@@ -16,6 +16,18 @@ _REQUESTS = ("query", "request")
 _CALLS = ("answers", "calls", "call", "tool_calls")
 _EXAMPLE_KEYS = frozenset(_CONVERSATIONS + _REQUESTS)
 _TOOL_KEYS = frozenset((*SCHEMA_KEYS, "function", "name", "tools", "functions", "result"))
+_BESIDE_TOOLS = (
+    "type",
+    "description",
+    "strict",
+    "jsonrpc",
+    "id",
+    "_meta",
+    "nextCursor",
+    "examples",
+    "data",
+    "rows",
+)
 _LISTED_TOOLS = re.compile(r"<tools>\s*([\[{].*?)</tools>", re.DOTALL)
 
 
@@ -25,6 +37,13 @@ def is_example(row: dict[str, Any]) -> bool:
 
 def is_tools(row: dict[str, Any]) -> bool:
     return not _TOOL_KEYS.isdisjoint(row) or "type" in row
+
+
+def stray_keys(row: dict[str, Any]) -> tuple[str, ...]:
+    """The keys that mean nothing in a list of tools, or in a tool that has no schema."""
+    if any(key in row for key in SCHEMA_KEYS):
+        return ()
+    return tuple(key for key in row if key not in _TOOL_KEYS and key not in _BESIDE_TOOLS)[:8]
 
 
 def unknown_form(row: Any) -> InputError:
@@ -57,7 +76,7 @@ def _messages(row: dict[str, Any]) -> Any:
 
 
 def _from_sharegpt(message: dict[str, Any]) -> dict[str, Any]:
-    return {**message, "role": message["from"], "content": message.get("value", message.get("content"))}
+    return {**message, "role": message["from"]}
 
 
 def _replies(turns: list[Turn], weights: list[Any]) -> list[tuple[int, Turn]]:

@@ -43,12 +43,18 @@ def _row(cells: Sequence[Cell], header: list[str]) -> dict[str, str] | InputErro
     return row
 
 
+def above_header(line: int, text: str) -> Iterator[tuple[int, InputError]]:
+    """A title is passed over, but not a row that sorting has moved above the header."""
+    if _ENDS_WITH_CALL.search(text[-500:]) and "=" in text:
+        yield line, InputError("this row stands above the header; move the header to the top")
+
+
 def table_rows(rows: Iterable[tuple[int, Sequence[Cell]]], name: str) -> Iterator[tuple[int, Any]]:
     """The rows below the header. Titles above it, blank rows and repeats of the header are no examples."""
     header: list[str] = []
     short: list[int] = []
     for line, cells in rows:
-        if not any(str(cell).strip() for cell in cells):
+        if not any(str(cell).strip().strip("`") for cell in cells):  # Pasted text may end with a code fence.
             continue
         if is_header(cells):
             header = _names(cells)
@@ -63,6 +69,8 @@ def table_rows(rows: Iterable[tuple[int, Sequence[Cell]]], name: str) -> Iterato
             if len(cells) <= header.index("call") and isinstance(row, dict):
                 short.append(line)
             yield line, row
+        else:
+            yield from above_header(line, ",".join(map(str, cells)))
     if short:
         rest = count(len(short), "row")
         log.warning("%s:%d: no cell for the call (%s so); read as needing no call", name, short[0], rest)

@@ -1,0 +1,113 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from toolkeep.data.inputs import read_inputs
+
+
+def row(request, **arguments):
+    return {"request": request, "arguments": arguments}
+
+
+def reply(*rows):
+    return json.dumps({"examples": rows})
+
+
+@pytest.fixture
+def teacher(monkeypatch):
+    """A server that gives its `replies` in turn: text, or an HTTP status."""
+    state = SimpleNamespace(replies=[], requests=[], keys=set())
+
+    class Handler(BaseHTTPRequestHandler):
+        def send(self, status, body):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        def do_GET(self):
+            self.send(200, {"object": "list", "data": [{"id": "big"}]})
+
+        def do_POST(self):
+            state.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            state.keys.add(self.headers["Authorization"])
+            if isinstance(next_reply := state.replies.pop(0) if state.replies else "Sorry.", int):
+                self.send(next_reply, {"error": {"message": "no"}})
+            else:
+                self.send(200, {"choices": [{"message": {"role": "assistant", "content": next_reply}}]})
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("TOOLKEEP_TEACHER_KEY", "made-up")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{server.server_port}/v1"
+        yield state
+        server.shutdown()
+
+
+@pytest.fixture
+def ask(cli, save, catalog, teacher, tmp_path):
+    tools = save([catalog["set_timer"].to_openai()], "tools.json")
+    return lambda *more: cli(
+        "examples", tools, "--teacher", teacher.url, "--out", tmp_path / "out.jsonl", *more
+    )
+
+
+def requests(path, catalog):
+    read = read_inputs([path], catalog)
+    assert all(example.generated for example in read.train + read.test)
+    return [example.request for example in read.train + read.test]
+
+
+def test_rows_are_validated_deduplicated_and_counted(ask, teacher, catalog, tmp_path):
+    bad = [row("TIME 5!", minutes=5), row("Soon", minutes="few"), row("Time 6", minutes=6, label="eggs")]
+    bad.append(row("string", minutes=1, label="string"))
+    cut_off = "Here:\n```json\n" + reply(row("Wait 7", minutes=7), row("Wait 8", minutes=8))[:-9]
+    teacher.replies = [429, 500, reply(row("Time 5", minutes=5), *bad), "No.", cut_off]
+    done = ask("--count", 2)
+    assert done.status == 0 and "accepted 2, rejected 5" in done.out
+    assert requests(tmp_path / "out.jsonl", catalog) == ["Time 5", "Wait 7"]
+    assert (teacher.keys, teacher.requests[0]["model"]) == ({"Bearer made-up"}, "big")
+
+
+def test_an_interrupted_run_resumes(ask, teacher, catalog, tmp_path):
+    teacher.replies = [reply(row("Time 5", minutes=5)), *[503] * 6]
+    assert ask("--count", 2).status == 1
+    with (tmp_path / "out.jsonl").open("a") as file:
+        file.write('{"messages":[{"ro')
+    teacher.replies = [reply(row("Time 5", minutes=5), row("Wait 7", minutes=7))]
+    assert "Resumed 1, accepted 1, rejected 1" in ask("--count", 2).out
+    assert requests(tmp_path / "out.jsonl", catalog) == ["Time 5", "Wait 7"]
+    assert teacher.requests[-1]["seed"] != teacher.requests[0]["seed"]
+
+
+def test_a_wording_stays_on_one_side(ask, teacher, catalog, tmp_path):
+    texts = ["Time 1", "Time 2", "Wait 3", "Wait 4", "Count 5"]
+    teacher.replies = [reply(*(row(text, minutes=int(text[-1])) for text in texts))]
+    ask("--count", 3, "--test-out", tmp_path / "test.jsonl")
+    assert requests(tmp_path / "test.jsonl", catalog) == ["Wait 3", "Wait 4"]
+
+
+def test_a_server_without_reply_schemas(ask, teacher):
+    teacher.replies = [400, reply(row("Time 5", minutes=5))]
+    assert ask("--count", 1).status == 0
+    assert ["response_format" in request for request in teacher.requests] == [True, False]
+
+
+def test_a_useless_teacher_and_a_wrong_key(ask, teacher):
+    done = ask()
+    assert (done.status, len(teacher.requests)) == (1, 5) and "5 unreadable reply" in done.out
+    teacher.replies = [401]
+    assert "TOOLKEEP_TEACHER_KEY" in ask().err
+
+
+def test_a_file_of_other_rows_is_left_alone(ask, save):
+    path = save("my own notes", "out.jsonl")
+    assert (ask().status, path.read_text()) == (2, "my own notes")

@@ -1,0 +1,100 @@
+"""Against real servers of the official SDK, on stdio and on loopback."""
+
+import shlex
+import socket
+import sys
+import threading
+
+import pytest
+
+from toolkeep.errors import InputError, ToolkeepError
+from toolkeep.tools.call import Call
+from toolkeep.tools.running import open_runner
+from toolkeep.tools.tool import Catalog
+
+pytest.importorskip("mcp")
+
+SERVER = '''
+from mcp.server import MCPServer
+
+server = MCPServer("numbers")
+
+@server.tool()
+def divide(a: int, b: int) -> float:
+    """Divide a by b."""
+    return a / b
+
+server.run()
+'''
+
+PAGED = """
+import sys
+import anyio
+from mcp import stdio_server, types
+from mcp.server import Server
+
+async def list_tools(context, params):
+    page = int(params.cursor or 0) if params else 0
+    following = str(page + 1) if page < 2 else sys.argv[1] or None
+    tool = types.Tool(name=f"tool{page}", input_schema={"type": "object"})
+    return types.ListToolsResult(tools=[tool], next_cursor=following)
+
+async def main():
+    server = Server("pages", on_list_tools=list_tools)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(main)
+"""
+
+
+def command(tmp_path, source, *arguments):
+    (path := tmp_path / "my server.py").write_text(source)
+    return shlex.join([sys.executable, str(path), *arguments])
+
+
+def test_tools_are_listed_and_run(tmp_path):
+    with pytest.raises(InputError, match="integer"), open_runner(mcp=command(tmp_path, SERVER)) as runner:
+        catalog = Catalog(runner.tools())
+        assert (catalog["divide"].description, catalog["divide"].required) == ("Divide a by b.", ["a", "b"])
+        assert runner.run(Call("divide", {"a": 1, "b": 4}), catalog) == 0.25
+        with pytest.raises(ToolkeepError, match="divide failed"):
+            runner.run(Call("divide", {"a": 1, "b": 0}), catalog)
+        runner.run(Call("divide", {"a": 1, "b": "x"}), catalog)
+
+
+def test_every_page_is_read(tmp_path):
+    with open_runner(mcp=command(tmp_path, PAGED, "")) as runner:
+        assert [tool.name for tool in runner.tools()] == ["tool0", "tool1", "tool2"]
+
+
+def test_pages_that_go_round_are_refused(tmp_path):
+    with pytest.raises(ToolkeepError, match="never ends"), open_runner(mcp=command(tmp_path, PAGED, "1")):
+        pass
+
+
+def test_a_server_that_does_not_start(tmp_path):
+    for line in ("", "'unclosed", shlex.quote(str(tmp_path / "missing")), command(tmp_path, "pass")):
+        with pytest.raises(InputError, match="cannot reach"), open_runner(mcp=line):
+            pass
+
+
+def test_a_server_at_a_url(monkeypatch):
+    uvicorn = pytest.importorskip("uvicorn")
+    from mcp.server import MCPServer
+
+    def double(n: int) -> int:
+        return 2 * n
+
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    tools = MCPServer("numbers")
+    tools.tool()(double)
+    server = uvicorn.Server(uvicorn.Config(tools.streamable_http_app(), log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
+        try:
+            with open_runner(mcp=f"http://127.0.0.1:{listener.getsockname()[1]}/mcp") as runner:
+                assert runner.run(Call("double", {"n": 21}), Catalog(runner.tools())) == 42
+        finally:
+            server.should_exit = True
+            thread.join(10)
