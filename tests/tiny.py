@@ -1,11 +1,14 @@
 """Tiny models and a tiny domain, built on the spot."""
 
 import itertools
+import json
 
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
+import toolkeep
+from toolkeep.data.chat import to_chat
 from toolkeep.data.example import Example
 from toolkeep.tools.call import Call
 from toolkeep.tools.syntax import get_syntax
@@ -38,6 +41,21 @@ def examples(name, calling=None, argument="room"):
         Example(f"{phrase} {room} {please}".strip(), (Call(calling or name, {argument: room}),))
         for phrase, room, please in itertools.product(_PHRASES[name], ROOMS, PLEASE)
     ]
+
+
+SETTINGS = {"recipe.learning_rate": 3e-3}
+"""A random model needs larger steps than a pretrained one."""
+
+
+def teach(store, name, **options):
+    options = {"tools": [tool(name)], "examples": examples(name), "settings": SETTINGS, **options}
+    return toolkeep.learn(store, **options)
+
+
+def write(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(to_chat(row)) + "\n" for row in rows))
+    return path
 
 
 def _tokenizer(markers):

@@ -1,12 +1,13 @@
 """The `toolkeep` command: its subcommands, and how errors become exit statuses."""
 
-import importlib.util
 import logging
+import os
 import sys
 
 import typer
 
-from toolkeep.cli.output import err
+from toolkeep.cli import bench, call, check, demo, examples, export, history, learn, report, serve
+from toolkeep.cli.output import err, out
 from toolkeep.errors import ToolkeepError
 
 app = typer.Typer(
@@ -15,16 +16,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-@app.callback()
-def _root() -> None:
-    pass
-
-
-for _name in ("demo", "learn", "call", "history", "check", "examples", "serve", "export", "bench", "report"):
-    if importlib.util.find_spec(f"toolkeep.cli.{_name}"):
-        importlib.import_module(f"toolkeep.cli.{_name}").register(app)
+for _module in (demo, learn, call, history, check, examples, serve, export, bench, report):
+    _module.register(app)
 
 
 class _Notes(logging.Handler):
@@ -36,9 +29,12 @@ class _Notes(logging.Handler):
 def main() -> None:
     log = logging.getLogger("toolkeep")
     log.handlers, log.propagate = [_Notes()], False
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG if os.environ.get("TOOLKEEP_DEBUG") else logging.INFO)
+    # Under torchrun every process runs the command, and the first speaks for all.
+    out.quiet = err.quiet = os.environ.get("RANK", "0") != "0" and "WORLD_SIZE" in os.environ
     try:
         app(prog_name="toolkeep")
     except ToolkeepError as error:
+        err.quiet = False
         err.print(f"error: {error}", style="red")
         sys.exit(error.exit_status)

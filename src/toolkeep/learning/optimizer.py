@@ -21,7 +21,7 @@ class Optimizer:
         """`typical` is a few batches like those to come; only Muon reads them."""
         lora = model.tuning.method == "lora"
         self._weights, self._clip = model.trainable(), recipe.clip
-        self._peak = recipe.learning_rate or (1e-3 if lora else 1e-4)
+        self._peak = recipe.peak_rate(model.tuning)
         weights = list(self._weights.values())
         self._inner: torch.optim.Optimizer
         if recipe.optimizer == "adamw" or (recipe.optimizer is None and not lora):

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from toolkeep.config import Config
+from toolkeep.model.settings import Tuning
 
 
 class Recipe(Config):
@@ -34,6 +35,9 @@ class Recipe(Config):
     time_budget: PositiveFloat | None = None
     """Seconds of training, after which it has ended, decay included."""
     checkpoint_seconds: NonNegativeFloat = 60
+
+    def peak_rate(self, tuning: Tuning) -> float:
+        return self.learning_rate or (1e-3 if tuning.method == "lora" else 1e-4)
 
 
 class StrategySettings(Config):

@@ -7,6 +7,8 @@ from toolkeep.learning.recipe import Recipe
 
 _WARMUP = 4
 _FIRST_CHECK = 8
+_PATIENCE = 40
+"""Before this step, checks are too close together to tell a stall from noise."""
 _GROWTH = 1.5
 """Checks thin out by this factor, so that their share of the cost shrinks as a run grows."""
 _DECAY = 0.4
@@ -68,14 +70,14 @@ class Schedule:
         if not check.fits:
             # A correction that contradicts other examples may never fit.
             if check.step < 200:
-                return
+                return None
         elif check.all_right and check.probability > 0.9:
             return self._close(check.step, "every held-out example is right")
         if self._stalled(recipe.min_gain):
             self._close(check.step, "held-out examples stopped improving")
 
     def _stalled(self, min_gain: float) -> bool:
-        if len(self.checks) < 3:
+        if self.checks[-1].step < _PATIENCE:
             return False
         *_, older, last, now = self.checks
         if now.loss > 0.98 * older.loss and now.probability < older.probability + 0.02:

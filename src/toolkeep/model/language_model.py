@@ -141,6 +141,11 @@ class LanguageModel:
             self._adapter = None
         return self.model.requires_grad_(False)
 
+    def freeze(self) -> None:
+        """Make it fast to answer with, for good. A sharded or half-precision model keeps its adapter apart."""
+        if not self.sharded and self.model.dtype == torch.float32:
+            self.merged()
+
 
 def _blocks(model: PreTrainedModel) -> nn.ModuleList:
     stacks = [module for module in model.modules() if isinstance(module, nn.ModuleList)]

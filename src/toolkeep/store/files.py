@@ -41,15 +41,18 @@ def replacing(path: Path) -> Iterator[Path]:
             path.parent.mkdir(parents=True, exist_ok=True)
             yield temporary
             _flush(temporary)
-            move(temporary, path)
+            temporary.replace(path)
+            _flush(path.parent)
         finally:
             with suppress(OSError):
                 temporary.unlink()
 
 
-def move(source: Path, target: Path) -> None:
-    source.replace(target)
-    _flush(target.parent)
+def flush_folders(*folders: Path) -> None:
+    """Make sure that new entries in these folders survive a power cut."""
+    for folder in folders:
+        with writing(folder):
+            _flush(folder)
 
 
 def write(path: Path, data: bytes) -> None:

@@ -1,0 +1,190 @@
+"""The comparison of a candidate with earlier versions. docs/updates.md states the rule and its error rates."""
+
+import math
+import random
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from toolkeep.config import Config
+from toolkeep.data.example import Example
+from toolkeep.scoring.outcome import Outcome, Tally
+from toolkeep.tools.call import describe
+
+CORRECTIONS = "(corrections)"
+
+BUDGET = 320
+"""Earlier tools' cases that are scored in any event. Past it, each tool is screened on its share."""
+FEWEST = 4
+"""A tool that had fewer cases right cannot be judged."""
+_CHANCE = 0.05
+_TOLERANCE, _POOLED_TOLERANCE = 0.05, 0.02
+
+Verdict = Literal["new", "passed", "screened", "unchecked", "harmed"]
+
+
+class Standing(Config):
+    """Which of a tool's cases, by `Example.key`, a version got right."""
+
+    version: int
+    right: dict[str, bool]
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.right.values())
+
+
+class Broken(Config):
+    request: str
+    expected: str
+    actual: str
+
+
+class Finding(Config):
+    tool: str
+    verdict: Verdict
+    before: Tally | None = None
+    after: Tally | None = None
+    """None if the tool was only screened, or has no cases."""
+    against: int | None = None
+    """The version that it fell short of."""
+    broken: list[Broken] = []  # noqa: RUF012 (pydantic copies it)
+
+
+class GateReport(Config):
+    findings: list[Finding]
+    latest: dict[str, Standing]
+    best: dict[str, Standing]
+    """The standings that the candidate carries if it is promoted."""
+
+    @property
+    def harmed(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.verdict == "harmed"]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The same cases under an earlier version and under the candidate."""
+
+    total: int
+    were_right: int
+    broken: int
+    mended: int
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[bool, bool]]) -> "Pairs":
+        listed = list(pairs)
+        broken, mended = listed.count((True, False)), listed.count((False, True))
+        return cls(len(listed), sum(before for before, _ in listed), broken, mended)
+
+    @property
+    def lost(self) -> int:
+        return self.broken - self.mended
+
+    def real_loss(self, chance: float, tolerance: float) -> bool:
+        """A loss too large to accept that a sign test cannot put down to noise, or a collapse."""
+        flips = self.broken + self.mended
+        by_luck = sum(math.comb(flips, k) for k in range(self.broken, flips + 1)) / 2**flips
+        collapsed = self.lost >= FEWEST and 2 * self.lost >= self.were_right
+        return collapsed or (self.lost > tolerance * self.total and by_luck < chance)
+
+
+def _pairs(before: Standing, now: Mapping[str, bool]) -> list[tuple[bool, bool]]:
+    return [(before.right[key], right) for key, right in now.items() if key in before.right]
+
+
+def judge(
+    version: int,
+    cases: Mapping[str, Sequence[Example]],
+    latest: Mapping[str, Standing],
+    best: Mapping[str, Standing],
+    taught: Collection[str],
+    score: Callable[[list[Example]], Sequence[Outcome]],
+) -> GateReport:
+    """Score the candidate and compare it, tool by tool, with the latest and the best standing.
+
+    A tool with no standing is new. Tools in `taught`, and corrections, are always scored in full.
+    """
+    keyed = {tool: {case.key: case for case in own} for tool, own in cases.items()}
+    outcomes: dict[str, Outcome] = {}
+
+    def run(wanted: Mapping[str, Example]) -> None:
+        if fresh := {key: case for key, case in wanted.items() if key not in outcomes}:
+            outcomes.update(zip(fresh, score(list(fresh.values())), strict=True))
+
+    earlier = [tool for tool in keyed if tool in latest and tool not in taught and tool != CORRECTIONS]
+    screens = _screens({tool: keyed[tool] for tool in earlier}, best, version)
+    run({key: keyed[tool][key] for tool in keyed for key in screens.get(tool, keyed[tool])})
+    screened = {tool for tool, keys in screens.items() if all(outcomes[key].right for key in keys)}
+    run({key: case for tool in screens if tool not in screened for key, case in keyed[tool].items()})
+
+    scored = {
+        tool: {key: outcomes[key].right for key in own}
+        for tool, own in keyed.items()
+        if own and tool not in screened
+    }
+    judged = [tool for tool in scored if tool in latest and tool != CORRECTIONS]
+    chance = _CHANCE / (len(judged) + len(screened) + 1)
+    # Tools that failed a screen are no fair sample of the catalog, so they stay out of the pooled test.
+    pooled = [tool for tool in judged if tool not in screens]
+    all_lost = Pairs.of(pair for tool in pooled for pair in _pairs(latest[tool], scored[tool]))
+    widespread = all_lost.real_loss(chance, _POOLED_TOLERANCE)
+
+    def find(tool: str) -> Finding:
+        before = latest[tool].tally if tool in latest else None
+        if tool not in scored:
+            return Finding(tool=tool, verdict="screened" if tool in screened else "unchecked", before=before)
+        now = scored[tool]
+        finding = Finding(tool=tool, verdict="new", before=before, after=Tally.of(now.values()))
+        if tool not in latest:
+            return finding
+        for standing in (latest[tool], best[tool]):
+            pairs = Pairs.of(_pairs(standing, now))
+            if tool == CORRECTIONS:
+                harmed = pairs.broken > 0
+            else:
+                shares_a_loss = widespread and tool in pooled and standing is latest[tool] and pairs.lost > 0
+                harmed = shares_a_loss or pairs.real_loss(chance, _TOLERANCE)
+            if harmed:
+                broken = [_broken(outcomes[key]) for key in now if standing.right.get(key) and not now[key]]
+                return finding.changed({"verdict": "harmed", "against": standing.version, "broken": broken})
+        enough = tool == CORRECTIONS or Pairs.of(_pairs(best[tool], now)).were_right >= FEWEST
+        return finding.changed({"verdict": "passed" if enough else "unchecked"})
+
+    findings = [find(tool) for tool in keyed]
+    standings = {tool: Standing(version=version, right=now) for tool, now in scored.items()}
+    # A loss is promoted only by force, and the user who accepts it must not be refused for it ever after.
+    accepted = {finding.tool for finding in findings if finding.verdict == "harmed"}
+    bests = {t: now if t in accepted else _better(best.get(t), now) for t, now in standings.items()}
+    return GateReport(
+        findings=findings,
+        latest={tool: latest[tool] for tool in screened} | standings,
+        best={tool: best[tool] for tool in screened} | bests,
+    )
+
+
+def _screens(
+    cases: Mapping[str, Mapping[str, Example]], best: Mapping[str, Standing], version: int
+) -> dict[str, list[str]]:
+    """For each tool with more cases than its share of the budget, a few that its best version got right."""
+    if sum(map(len, cases.values())) <= BUDGET:
+        return {}
+    share, rng = max(2, BUDGET // len(cases)), random.Random(version)
+    right = {tool: [key for key in own if best[tool].right.get(key)] for tool, own in cases.items()}
+    return {
+        tool: rng.sample(keys, share) for tool, keys in right.items() if len(keys) > max(share, FEWEST - 1)
+    }
+
+
+def _better(best: Standing | None, now: Standing) -> Standing:
+    if best is None or Pairs.of(_pairs(best, now.right)).lost <= 0:
+        return now
+    # Cases that came after the best version are held to their first result.
+    return Standing(
+        version=best.version, right={k: best.right.get(k, right) for k, right in now.right.items()}
+    )
+
+
+def _broken(outcome: Outcome) -> Broken:
+    example = outcome.example
+    return Broken(request=example.request, expected=describe(example.calls), actual=describe(outcome.calls))

@@ -1,0 +1,80 @@
+"""A version's manifest: all that the store knows about it besides its weights."""
+
+from functools import cached_property
+from typing import Any
+
+from pydantic import Field
+
+from toolkeep.config import Config
+from toolkeep.data.example import Context
+from toolkeep.scoring.calibration import Calibration
+from toolkeep.scoring.gate import Standing
+from toolkeep.tools.syntax import SyntaxName
+from toolkeep.tools.tool import Catalog, Tool
+
+
+class Base(Config):
+    model: str
+    revision: str
+
+
+class Entry(Config):
+    """A tool in a version's catalog."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    since: int
+    """The version that first had it."""
+    retired: bool = False
+    unlearned: bool = False
+    """Whether the weights have been trained since it was retired."""
+
+    @property
+    def tool(self) -> Tool:
+        return Tool(self.name, self.description, self.parameters)
+
+
+class Version(Config):
+    number: int
+    parent: int | None
+    action: str
+    created: str
+    base: Base
+    syntax: SyntaxName
+    tuning: dict[str, Any]
+    context: Context = "request"
+    tools: list[Entry] = Field(default_factory=list)
+    examples: list[str] = Field(default_factory=list)
+    """The checksums, and so the names, of its files of examples."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The checksum of each file in its folder. A version that was never trained has none."""
+    latest: dict[str, Standing] = Field(default_factory=dict)
+    best: dict[str, Standing] = Field(default_factory=dict)
+    calibration: Calibration = Calibration()
+    training: dict[str, Any] = Field(default_factory=dict)
+    """How it was trained, for the record."""
+    forced: bool = False
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The tools that can be called."""
+        return Catalog(entry.tool for entry in self.tools if not entry.retired)
+
+    @cached_property
+    def known(self) -> Catalog:
+        """Retired tools too."""
+        return Catalog(entry.tool for entry in self.tools)
+
+    @property
+    def retired(self) -> list[str]:
+        return [entry.name for entry in self.tools if entry.retired]
+
+    @property
+    def not_unlearned(self) -> list[str]:
+        """Retired tools that the weights still call."""
+        return [entry.name for entry in self.tools if entry.retired and not entry.unlearned]
+
+    def but(self, **changes: Any) -> "Version":
+        """A copy with other fields. Unlike `model_copy`, it leaves the cached catalogs behind."""
+        return Version(**{name: getattr(self, name) for name in Version.model_fields} | changes)

@@ -1,0 +1,58 @@
+"""Scoring a version."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from toolkeep.data.example import Example
+from toolkeep.data.faults import count
+from toolkeep.data.inputs import read_inputs
+from toolkeep.errors import InputError
+from toolkeep.learning.progress import Listener, ignore
+from toolkeep.scoring.outcome import Evaluation
+from toolkeep.store.store import Store
+from toolkeep.workflows.caller import Caller
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    store: str | Path,
+    *paths: str | Path,
+    examples: Iterable[Example] = (),
+    version: int | None = None,
+    floor: float = 0.0,
+    progress: Listener = ignore,
+) -> Evaluation:
+    """Score what the model decodes. Of a folder with `test.*` files, only those count.
+
+    With no paths and no examples, it scores the gate's cases.
+    """
+    opened, given = Store(store), list(examples)
+    scored = opened.version(version)
+    if paths or given:
+        rows = _read(opened, scored.number, paths, given)
+    elif not (rows := opened.cases(scored)):
+        raise InputError(f"{store} has no held-out cases; name a file of examples to score")
+    return Caller(store, version=scored.number, floor=floor).score(rows, progress)
+
+
+def _read(store: Store, number: int, paths: tuple[str | Path, ...], given: list[Example]) -> list[Example]:
+    version = store.version(number)
+    inputs = read_inputs(paths, version.known, examples=given)
+    # Training rows count if they were named, or if their folder has nothing else.
+    folders = [Path(path) for path in paths if Path(path).is_dir()]
+    with_tests = [folder for folder in folders if any(_within(row, folder) for row in inputs.test)]
+    rows = inputs.test + [row for row in inputs.train if not any(_within(row, f) for f in with_tests)]
+    if not rows:
+        raise InputError(f"{', '.join(map(str, paths))}: there are no examples to score; name a file of them")
+    if absent := sorted({call.name for row in rows for call in row.calls}.difference(version.catalog)):
+        log.warning("version %d cannot call %s, so those examples are misses", number, ", ".join(absent))
+    trained = {row.example.request_key for row in store.rows(version) if row.split in ("train", "correction")}
+    if seen := sum(row.request_key in trained for row in rows):
+        log.warning("the model was trained on %s of these, which flatters the score", count(seen, "request"))
+    return rows
+
+
+def _within(example: Example, folder: Path) -> bool:
+    return Path(example.origin).is_relative_to(folder)

@@ -1,0 +1,38 @@
+"""Moving between versions, and deleting old ones' weights."""
+
+from pathlib import Path
+
+from toolkeep.errors import InputError
+from toolkeep.store.store import Store
+from toolkeep.store.writer import writer
+
+
+def rollback(store: str | Path, version: int | None = None) -> int:
+    """Make another version current, by default the one that the current one came from, and return its number.
+
+    Weights, catalog and examples move together. Newer versions are kept, so this can also go forward.
+    """
+    opened = Store(store)
+    with writer(opened) as changing:
+        if version is None and (version := opened.current().parent) is None:
+            raise InputError(f"{store} is at its first version; to go forward, name a version")
+        changing.switch(opened.version(version))
+    return version
+
+
+def prune(store: str | Path, *, keep: int = 3) -> list[int]:
+    """Delete the weights of all but the current and the `keep` newest versions, and return their numbers.
+
+    Their examples and scores stay.
+    """
+    if keep < 0:
+        raise InputError(f"cannot keep {keep} versions; give 0 or more")
+    opened = Store(store)
+    with writer(opened) as changing:
+        head = opened.head()
+        whole = [
+            version for version in opened.versions() if version.files and version.number not in head.pruned
+        ]
+        old = [version for version in whole[: max(0, len(whole) - keep)] if version.number != head.current]
+        changing.prune(old)
+    return [version.number for version in old]
