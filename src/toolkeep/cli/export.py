@@ -23,7 +23,9 @@ def export(
     """Write the model as files that transformers, llama-server or Ollama run without toolkeep."""
     from toolkeep.export import exporter
 
-    done = exporter.export(store, folder, format=format, precision=precision, version=version, verify=verify)
+    done = exporter.export_model(
+        store, folder, format=format, precision=precision, version=version, verify=verify
+    )
     out.print(f"Exported version {done.version} to {done.weights}")
     if scores := done.scores:
         out.print(f"In {scores.runtime}: {scores.right} of {scores.cases} held-out cases right")

@@ -54,7 +54,7 @@ def serve(
         fallback_key=os.environ.get("TOOLKEEP_FALLBACK_API_KEY"),
         fallback_log=fallback_log,
     )
-    server.serve(store, options, host=host, port=port)
+    server.run_server(store, options, host=host, port=port)
 
 
 def register(app: typer.Typer) -> None:

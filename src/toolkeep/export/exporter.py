@@ -42,7 +42,7 @@ class Exported:
     scores: Scores | None
 
 
-def export(
+def export_model(
     store: str | Path,
     out: str | Path,
     *,

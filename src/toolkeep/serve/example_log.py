@@ -61,7 +61,8 @@ def _private(path: str, flags: int) -> int:
 def _row(request: ChatRequest, reply: Reply, catalog: Catalog) -> dict[str, Any]:
     """Checked as `learn` checks it, since one faulty row would make it refuse the file."""
     example = replace(request.example, calls=read_calls(reply.tool_calls), generated=True)
-    called = {call.name for turn in (*example.history, example) for call in turn.calls}
+    earlier = [call for turn in example.history for call in turn.calls]
+    called = {call.name for call in (*earlier, *example.calls)}
     # A row defines only the tools that the store lacks: a client cannot redefine one that it has.
     unknown = called - catalog.keys()
     new = [read_tool(tool) for tool in request.body.get("tools") or () if tool["function"]["name"] in unknown]

@@ -76,8 +76,9 @@ class Responder:
     ) -> Reply:
         if self._fallback:
             reply = await self._fallback.ask(request, outcome.catalog)
-            if self._log and await asyncio.to_thread(self._log.record, request, reply, outcome.catalog):
-                self._metrics.logged.inc()
+            if self._log:
+                logged = await asyncio.to_thread(self._log.record, request, reply, outcome.catalog)
+                self._metrics.logged.inc(int(logged))
             return reply
         results = [turn.content for turn in request.example.steps if turn.role == "tool"]
         if results and not request.required:

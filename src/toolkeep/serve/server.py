@@ -39,7 +39,7 @@ def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastA
     return build_app(opened.path.resolve().name, opened.current_number, load, options)
 
 
-def serve(
+def run_server(
     store: str | Path, options: ServeOptions | None = None, *, host: str = "127.0.0.1", port: int = 8000
 ) -> None:
     """Answer requests until interrupted, following the store's promotions and rollbacks."""

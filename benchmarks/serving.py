@@ -1,0 +1,118 @@
+"""Latency for one client and throughput for several: toolkeep serve, llama-server and transformers.generate.
+
+They run one after another, with the same weights, threads and requests. No request is sent twice to a
+server, so no cache can answer it. llama-server runs with and without its n-gram drafts, and toolkeep is
+compared with the better of the two. generate has no server: it is timed in this process, and its
+throughput is that of whole batches.
+"""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from serving_support import asker, client_for, each, exported, finish, note, our_server, parser, start
+
+from toolkeep.export.llama_server import find_llama_server, llama_server
+from toolkeep.export.verification import calls_in, conversation, same
+
+# The defaults look for repeats of 24 tokens and draft 48, which is longer than a call.
+DRAFTS = "--spec-type ngram-mod --spec-ngram-mod-n-match 4 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 8"
+
+
+def measure(answer, batched, examples, args, catalog):
+    """`answer` takes a list of examples and returns their messages."""
+    warm, alone = 2 * args.clients, args.latency_requests
+
+    def timed(group):
+        began = time.perf_counter()
+        messages = answer(group)
+        seconds = time.perf_counter() - began
+        calls = [calls_in(message, "hermes", catalog) for message in messages]
+        return seconds, [same(got, example.calls) for got, example in zip(calls, group, strict=True)]
+
+    def phase(some, clients):
+        size = clients if batched else 1
+        groups = [some[at : at + size] for at in range(0, len(some), size)]
+        began = time.perf_counter()
+        results = each(timed, groups, clients // size, args.seconds)
+        right = [mark for _, marks in results for mark in marks]
+        return [seconds for seconds, _ in results], right, time.perf_counter() - began
+
+    phase(examples[: 1 if batched else warm], args.clients)
+    latencies, right_alone, _ = phase(examples[warm : warm + alone], 1)
+    _, right, seconds = phase(examples[warm + alone :][: args.throughput_requests], args.clients)
+    return {
+        "median_s": round(statistics.median(latencies), 4),
+        "p95_s": round(float(np.percentile(latencies, 95)), 4),
+        "requests_per_s": round(len(right) / seconds, 3),
+        "requests": [len(right_alone), len(right)],
+        "right": sum(right_alone + right),
+    }
+
+
+def over_http(client, examples, args, catalog):
+    ask = asker(client, catalog)
+    return measure(lambda group: [ask(group[0])["choices"][0]["message"]], False, examples, args, catalog)
+
+
+def with_generate(folder, examples, args, catalog):
+    import torch
+
+    from toolkeep.export.plain_transformers import Plain
+
+    torch.set_num_threads(args.threads)
+    plain = Plain(folder)
+
+    def answer(group):
+        return plain.replies([conversation(example, catalog, objects=True) for example in group])
+
+    return measure(answer, True, examples, args, catalog)
+
+
+def speedup(ours, others):
+    return {
+        "median": round(min(other["median_s"] for other in others) / ours["median_s"], 2),
+        "p95": round(min(other["p95_s"] for other in others) / ours["p95_s"], 2),
+        "throughput": round(ours["requests_per_s"] / max(other["requests_per_s"] for other in others), 2),
+    }
+
+
+def main():
+    options = parser(__doc__)
+    options.add_argument("--latency-requests", type=int, default=20)
+    options.add_argument("--throughput-requests", type=int, default=32)
+    options.add_argument("--clients", type=int, default=8)
+    options.add_argument("--seconds", type=float, default=90, help="the most that one phase may take")
+    options.add_argument("--exports", type=Path, help="keep the exports here, for another run")
+    options.add_argument("--drafts", default=DRAFTS, help="llama-server's settings for drafting")
+    options.add_argument("--no-generate", action="store_true", help="leave out the slowest runtime")
+    args, catalog, examples = start(options)
+    if len(examples) < (needed := 2 * args.clients + args.latency_requests + args.throughput_requests):
+        options.error(f"this needs {needed} test requests, and the data has {len(examples)}")
+    find_llama_server()
+    results = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        weights = exported(args.store, args.exports or Path(scratch), "gguf")
+        with our_server(args.store) as (client, _):
+            results["toolkeep"] = over_http(client, examples, args, catalog)
+        note(results)
+        plain = f"--threads {args.threads} --parallel {args.clients} --ctx-size {512 * args.clients}"
+        plain += " --n-predict 256 --cache-ram 0"
+        settings = {"llama-server": plain, "llama-server with drafts": f"{plain} {args.drafts}"}
+        for name, flags in settings.items():
+            with llama_server(weights, *flags.split()) as server:
+                results[name] = over_http(client_for(server.url), examples, args, catalog) | {"flags": flags}
+            note({name: results[name]})
+        times = {"llama-server at its best": speedup(results["toolkeep"], [results[n] for n in settings])}
+        times["llama-server without drafts"] = speedup(results["toolkeep"], [results["llama-server"]])
+        if not args.no_generate:
+            folder = exported(args.store, args.exports or Path(scratch), "hf")
+            results["generate"] = with_generate(folder, examples, args, catalog)
+            times["generate"] = speedup(results["toolkeep"], [results["generate"]])
+    finish(args, {"clients": args.clients, **results, "times as fast as": times})
+
+
+if __name__ == "__main__":
+    main()

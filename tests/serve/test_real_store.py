@@ -1,0 +1,63 @@
+"""The server around a real, tiny model."""
+
+import json
+import socket
+
+import pytest
+
+from toolkeep.errors import InputError
+from toolkeep.serve.options import ServeOptions
+from toolkeep.serve.server import create_app, run_server
+from toolkeep.store.store import Store
+from toolkeep.tools.call import Call
+from toolkeep.workflows.caller import Caller
+from toolkeep.workflows.history import rollback
+from toolkeep.workflows.learn import learn
+from toolkeep.workflows.retire import retire
+
+REQUEST = "light the attic"
+
+
+def calls(completion):
+    functions = [call.function for call in completion.choices[0].message.tool_calls or ()]
+    return tuple(Call(function.name, json.loads(function.arguments)) for function in functions)
+
+
+def test_it_gives_the_librarys_calls_and_an_agent_loop_ends(store, run_app):
+    server = run_app(create_app(store))
+    first = server.ask(REQUEST)
+    assert calls(first) == Caller(store).call(REQUEST).calls == (Call("lamp", {"room": "attic"}),)
+    assert min(first.usage.prompt_tokens, first.usage.completion_tokens) > 0
+    message = first.choices[0].message
+    result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "It is on."}
+    last = server.ask([{"role": "user", "content": REQUEST}, message, result])
+    assert (calls(last), last.choices[0].message.content) == ((), "It is on.")
+    forced = server.ask(REQUEST, tool_choice={"type": "function", "function": {"name": "fan"}})
+    assert [call.name for call in calls(forced)] == ["fan"]
+
+
+def test_it_follows_a_retirement_and_its_rollback(store, run_app, until):
+    server = run_app(create_app(store))
+    retire(store, "lamp")
+    until(lambda: not calls(server.ask(REQUEST)))
+    rollback(store)
+    until(lambda: calls(server.ask(REQUEST)))
+
+
+def test_a_call_below_the_floor_goes_to_the_fallback_and_its_label_is_learnable(
+    store, run_app, larger, tmp_path
+):
+    larger.message = {"tool_calls": [{"function": {"name": "lamp", "arguments": {"room": "porch"}}}]}
+    log = tmp_path / "calls.jsonl"
+    server = run_app(create_app(store, ServeOptions(floor=1, fallback_url=larger.url, fallback_log=log)))
+    assert calls(server.ask("light the porch")) == (Call("lamp", {"room": "porch"}),)
+    learn(store, log, settings={"recipe.steps": 1}, force=True)
+    rows = Store(store).rows(Store(store).current())
+    assert "light the porch" in [row.example.request for row in rows]
+
+
+def test_a_port_in_use_and_a_missing_store_are_bad_input(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="cannot listen"):
+        run_server(tmp_path, port=taken.getsockname()[1])
+    with pytest.raises(InputError, match="not a toolkeep store"):
+        run_server(tmp_path, port=0)
