@@ -109,7 +109,7 @@ def test_a_faulty_row_is_named(data, line, message):
         glue.tasks(data)
 
 
-def test_a_test_row_is_never_trained_on(data, caplog):
+def test_a_test_row_is_never_trained_on(data):
     with (data / "SST-2" / "train.tsv").open("a") as file:
         file.write("Good, 65!\t1")
     assert len(glue.read(SST2, data, None)[0]) == 64

@@ -57,6 +57,15 @@ def test_a_call_that_never_ends_is_a_miss(benchmark):
     assert "more than 0.05 seconds" in mark.problem
 
 
+def test_one_call_that_raises_does_not_spoil_its_batch(benchmark):
+    def run(calls):
+        return [str(10 // call.arguments["a"]) for call in calls]
+
+    marks = mark_calls(replace(benchmark, run=run), [ROW] * 3, ["add(2, 3)", "add(0, 3)", "add(1, 3)"], 1)
+    assert [mark.result for mark in marks] == ["5", None, "10"]
+    assert "ZeroDivisionError" in marks[1].problem
+
+
 def test_tools_that_cannot_be_run_are_scored_on_calls(benchmark):
     marks = mark_calls(replace(benchmark, functions=None), [ROW] * 2, ["add(2, 3)", "add(3, 2)"], 1)
     assert [mark.right for mark in marks] == [{"call": True}, {"call": False}]

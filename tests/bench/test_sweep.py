@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -170,6 +171,14 @@ def test_an_open_ended_recipe_stops_on_training_rows(run, monkeypatch):
     run(strategies=["mixed"], overrides=["recipe.epochs=none", "recipe.max_steps=3", "test_rows=1"])
     assert (len(seen[0].samples), len(seen[0].held_out)) == (108, 12)
     assert not set(seen[0].samples) & set(seen[0].held_out)
+
+
+def test_the_manuals_plug_in_runs(run, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "benchmarks.md").read_text(encoding="utf-8")
+    (tmp_path / "manual.py").write_text(manual.split("```python")[1].split("```")[0])
+    [found] = run(benchmark="manual:powers", overrides=[*BRIEF, "constrained=true", "syntax=hermes"])
+    assert found.ceiling == {"double": 1, "square": 1}
+    assert outputs(tmp_path / "out", found, 0)[0]["output"].startswith("<tool_call>")
 
 
 @pytest.fixture

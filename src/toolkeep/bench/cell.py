@@ -114,7 +114,8 @@ class CellRun:
             held = 0 if self.recipe.steps or self.recipe.epochs else min(_HELD_OUT, len(own) // 10)
             held_out += own[:held]
             samples += own[held:]
-        return Task(stage[0].name if len(stage) == 1 else "all tasks", samples, held_out)
+        tail = 0 if self.direct else len(self.encoder.tokens(self.encoder.syntax.closing))
+        return Task(stage[0].name if len(stage) == 1 else "all tasks", samples, held_out, tail=tail)
 
     def _task_recipe(self) -> Recipe:
         """`recipe.steps` counts for each task, so a joint run gets the steps of them all."""

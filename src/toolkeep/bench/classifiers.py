@@ -71,8 +71,8 @@ class Classifier:
         # Three standard deviations of what chance alone would make of the difference.
         if best - named > 3 * len(rows) ** 0.5:
             raise InputError(
-                f"{self.name}: its labels seem to be mixed up. It gets {named} of {len(rows)} {self.task.name} "
-                f"training rows right, and {best} with the labels in another order; "
+                f"{self.name}: its labels seem to be mixed up. It gets {named} of {len(rows)} "
+                f"{self.task.name} training rows right, and {best} with the labels in another order; "
                 f"say what each means with --set labels.{self.task.name}.LABEL=ANSWER"
             )
 
@@ -153,7 +153,7 @@ def _contents(folder: Path) -> str:
 
 
 class _Cache:
-    """One classifier's labels, a line each. Jobs may share it, and a line torn by a kill is computed again."""
+    """One classifier's labels, a batch a line. Jobs share it; a line torn by a kill is computed again."""
 
     def __init__(self, revision: str) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")

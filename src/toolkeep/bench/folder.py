@@ -110,7 +110,7 @@ class SweepFolder:
                     )
                     raise InputError(
                         f"{self.path}: it holds {cell.benchmark} runs with other settings ({changes}). Use "
-                        "another --out, or the earlier settings; toolkeep report can show both folders together"
+                        "another --out, or the earlier settings; toolkeep report takes several folders"
                     )
 
     def _begun(self) -> Iterator[Cell]:

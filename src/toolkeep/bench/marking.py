@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -95,7 +95,7 @@ def execute(
 
 def _run(benchmark: Benchmark, calls: list[Call], seconds: float) -> list[str | Failure]:
     if benchmark.run is not None:
-        return [Failure("the tool failed") if result is None else result for result in benchmark.run(calls)]
+        return _run_batch(benchmark.run, calls)
     results: list[str | Failure] = []
     catalog = benchmark.catalog
     can_interrupt = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
@@ -112,6 +112,25 @@ def _run(benchmark: Benchmark, calls: list[Call], seconds: float) -> list[str | 
             except ToolkeepError as error:
                 results.append(Failure(str(error)))
     return results
+
+
+def _run_batch(
+    run: Callable[[Sequence[Call]], Sequence[str | None]], calls: list[Call]
+) -> list[str | Failure]:
+    """If a batch raises, halve it until the calls to blame stand alone."""
+    try:
+        return (
+            [Failure("the tool failed") if result is None else result for result in run(calls)]
+            if calls
+            else []
+        )
+    except (ToolkeepError, MemoryError, OSError):
+        raise  # The tool itself is missing or broken, which is no fault of the call.
+    except Exception as error:
+        if len(calls) == 1:
+            return [Failure(f"the tool failed: {type(error).__name__}: {error}")]
+    half = len(calls) // 2
+    return _run_batch(run, calls[:half]) + _run_batch(run, calls[half:])
 
 
 class _TooLong(BaseException):

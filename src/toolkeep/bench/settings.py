@@ -29,10 +29,10 @@ class Settings(Config):
     syntax: SyntaxName | None = None
     """None is the benchmark's own."""
     constrained: bool = False
-    call_seconds: float = Field(5.0, gt=0, le=86_400)
+    call_seconds: float = Field(default=5.0, gt=0, le=86_400)
     """A tool call that runs longer is a miss."""
     classifiers: dict[str, str] = Field(default_factory=CLASSIFIERS.copy)
-    labels: dict[str, dict[str, str]] = Field(default_factory=lambda: {task: {} for task in CLASSIFIERS})
+    labels: dict[str, dict[str, str]] = Field(default={task: {} for task in CLASSIFIERS})
     """For a GLUE task, the answer that each of its classifier's labels stands for."""
 
     @field_validator("classifiers", "labels")

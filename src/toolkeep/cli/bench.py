@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from toolkeep.cli import output
+from toolkeep.cli import options, output
 from toolkeep.errors import InputError
 
 Data = Annotated[
@@ -42,10 +42,8 @@ def bench(
         str | None, Option(metavar="NAME", help="Run a folder's tools with this Python module or file.")
     ] = None,
     constrained: Annotated[bool, Option("--constrained", help="Decode only valid calls.")] = False,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="One setting; it overrides --config.")
-    ] = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
 ) -> None:
     """Learn a benchmark's tasks one after another, and measure what is forgotten."""
     changes = ["constrained=true"] * constrained
@@ -56,35 +54,34 @@ def bench(
         changes.append(f"classifiers.{task}={name}")
 
     from toolkeep.bench import sweep
-    from toolkeep.model.processes import processes
+    from toolkeep.cli.progress import showing
+    from toolkeep.cli.tables import print_table
 
-    runs = sweep.run_benchmark(
-        benchmark,
-        out,
-        preset=preset,
-        models=model or sweep.MODELS,
-        strategies=strategy or sweep.STRATEGIES,
-        answers=answers or sweep.ANSWERS,
-        seeds=seeds,
-        data=data,
-        module=module,
-        config=config,
-        overrides=[*changes, *(assignments or ())],
-    )
-    if not processes().is_main:
-        return
-    rows = [["model", "strategy", "answers", "seed", "accuracy", "forgetting", "learning", "examples"]]
+    with showing() as progress:
+        runs = sweep.run_benchmark(
+            benchmark,
+            out,
+            preset=preset,
+            models=model or sweep.MODELS,
+            strategies=strategy or sweep.STRATEGIES,
+            answers=answers or sweep.ANSWERS,
+            seeds=seeds,
+            data=data,
+            module=module,
+            config=config,
+            overrides=[*changes, *(assignments or ())],
+            progress=progress,
+        )
+    tables: dict[str, list[list[object]]] = {}
     for run in runs:
-        scores = (
-            "-" if x is None else f"{x:.1%}" for x in (run.accuracy, run.forgetting, run.learning_accuracy)
-        )
-        rows.append(
-            [run.model, run.strategy, run.answers, str(run.seed), *scores, f"{run.examples_trained:,}"]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows if runs else ():
-        cells = (f"{cell:{'<' if i < 3 else '>'}{widths[i]}}" for i, cell in enumerate(row))
-        output.out.print("  ".join(cells))
+        scores = [
+            x if x is None else f"{x:.1%}" for x in (run.accuracy, run.forgetting, run.learning_accuracy)
+        ]
+        row: list[object] = [run.strategy, run.answers, run.seed, *scores, f"{run.examples_trained:,}"]
+        tables.setdefault(f"{run.benchmark}, {run.model}", []).append(row)
+    for title, rows in tables.items():
+        output.out.print(title)
+        print_table(["Strategy", "Answers", "Seed", "Accuracy", "Forgetting", "Learning", "Examples"], rows)
     output.suggest(f"toolkeep report {shlex.quote(str(out))}")
 
 

@@ -1,6 +1,7 @@
 """Bar charts of our results, with the paper's figure marked on each bar that has one."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -14,6 +15,7 @@ from toolkeep.report.studies import Group, Study
 from toolkeep.report.tables import METRICS
 
 MODES = {"tools": COLOURS[0], "direct": COLOURS[1]}
+_INKS = {"tools": COLOURS[0], "direct": "#a86f00"}
 
 
 def bars(
@@ -29,16 +31,15 @@ def bars(
     if not shown:
         return None
     heights = [len(groups) + 0.6 * len({(g.model, g.strategy) for g in groups}) for _, groups in shown]
-    size = (max(8, 2.5 + 2.9 * len(metrics)), 0.7 + 0.2 * sum(heights) + 0.55 * len(shown))
+    size = (max(8, 2.5 + 2.9 * len(metrics)), 0.7 + 0.2 * sum(heights) + 0.75 * len(shown))
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(shown), len(metrics), squeeze=False, sharey="row", height_ratios=heights)
     for (study, groups), row in zip(shown, grid, strict=True):
         for metric, axes in zip(metrics, row, strict=True):
             _panel(axes, groups, metric, score, log)
+            axes.set_xlabel(f"{'Call accuracy' if score == 'call' else METRICS[metric]} (%)")
         models = {group.model for group in groups}
         row[0].set_title(label(study.title) + f": {label(groups[0].model)}" * (len(models) == 1), loc="left")
-    for metric, axes in zip(metrics, grid[-1], strict=True):
-        axes.set_xlabel(f"{'Call accuracy' if score == 'call' else METRICS[metric]} (%)")
     every = [group for _, groups in shown for group in groups]
     modes = [mode for mode in MODES if any(group.first.answers == mode for group in every)]
     keys: list[Artist] = [Patch(color=MODES[mode], label=f"measured, {mode}") for mode in modes]
@@ -61,15 +62,16 @@ def _panel(axes: Axes, groups: Sequence[Group], metric: str, score: Score | None
             axes.barh(y, 100 * ours.value, 0.9, xerr=error, color=MODES[group.first.answers])
         # In a column of their own, the numbers never collide with a marker or an error bar.
         text = f"{100 * ours.value:.1f}" if ours else "n/a"
+        style: dict[str, Any] = {"ha": "right", "va": "center", "color": _INKS[group.first.answers]}
         axes.annotate(
-            text, (1, y), (28, 0), axes.get_yaxis_transform(), "offset points", ha="right", va="center"
+            text, (1, y), (32, 0), axes.get_yaxis_transform(), "offset points", weight="bold", **style
         )
         if papers := group.papers(metric, score):
             axes.plot(100 * papers.value, y, "kD", mfc="w", ms=5, clip_on=False, zorder=5)
     names = [f"{label(model)}, " * several + label(strategy) for model, strategy in places]
     axes.set_yticks([sum(ys) / len(ys) for ys in places.values()], names)
     axes.set_ylim(y + 0.8, 0.8)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=6)
     if log:
         axes.set_xscale("symlog", linthresh=0.1, linscale=0.3)
         axes.set_xticks([0, 0.1, 1, 2, 10, 100], ["0", "0.1", "1", "2", "10", "100"])

@@ -12,6 +12,7 @@ import matplotlib
 from toolkeep.bench import paper
 from toolkeep.bench.results import RUNS, Run, read_runs
 from toolkeep.errors import InputError
+from toolkeep.report.history import store_section
 from toolkeep.report.plot import STYLE
 from toolkeep.report.plots import plots
 from toolkeep.report.section import Section
@@ -41,8 +42,6 @@ def write_report(folders: str | Path | Iterable[str | Path], out: str | Path | N
     with matplotlib.rc_context(STYLE):
         sections = _sweep_sections(studies(runs)) if runs else []
         for number, path in enumerate(stores, 1):
-            from toolkeep.report.history import store_section
-
             sections.append(store_section(path, f"store-{number}"))
 
     files = {f"{plot.name}.png": plot.png for section in sections for plot in section.plots}
@@ -67,8 +66,9 @@ def _sweep_sections(found: list[Study]) -> list[Section]:
     text = f"Finished runs: {count}. Only runs that differ in nothing but their seed are averaged."
     if any(study.first.benchmark in BENCHMARKS for study in found):
         text += (
-            f" Whatever is marked as the paper's comes from {paper.CITATION}. It fine-tuned OPT models fully, on "
-            "all the data, with its own classifiers, so its figures are a reference and not a like-for-like baseline."
+            f" Whatever is marked as the paper's comes from {paper.CITATION}. It fine-tuned OPT models "
+            "fully, on all the data, with its own classifiers, so its figures are a reference and not a "
+            "like-for-like baseline."
         )
     sections = [
         Section("Results", text, drawn[:1], [t for t in listed if not t.name.startswith("table-")]),

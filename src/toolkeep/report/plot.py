@@ -4,7 +4,10 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 STYLE: Any = {
     "font.size": 9,
@@ -14,6 +17,9 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e3e3e3",
     "legend.frameon": False,
+    "legend.handlelength": 3,
+    "figure.constrained_layout.w_pad": 0.1,
+    "figure.constrained_layout.h_pad": 0.06,
     # Names are data: a dollar sign in one starts no formula.
     "text.parse_math": False,
     "text.usetex": False,
@@ -39,3 +45,20 @@ def png(figure: Figure) -> bytes:
 def label(name: str) -> str:
     """A name short enough to leave room for the plot."""
     return name if len(name) <= 48 else f"{name[:23]}…{name[-24:]}"
+
+
+def heat_map(axes: Axes, scores: NDArray[np.float64]) -> None:
+    """Scores from 0 to 1, written in percent. NaN stays blank, so 0 is given a tint."""
+    axes.imshow(scores, cmap="Blues", vmin=-0.12, vmax=1, aspect="auto")
+    for (row, column), score in np.ndenumerate(scores):
+        if not np.isnan(score) and scores.shape[1] <= 25:
+            axes.text(
+                column,
+                row,
+                f"{100 * score:.0f}",
+                ha="center",
+                va="center",
+                color="w" if score > 0.55 else "k",
+            )
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)

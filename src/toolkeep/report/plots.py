@@ -1,6 +1,7 @@
 """The plots of a sweep: the counterparts of the paper's Figures 2 to 7, curves and heat maps."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,11 +10,11 @@ from matplotlib.figure import Figure
 
 from toolkeep.bench import paper
 from toolkeep.report.bars import MODES, bars
-from toolkeep.report.plot import COLOURS, MARKERS, Plot, label, png
+from toolkeep.report.plot import COLOURS, MARKERS, Plot, heat_map, label, png
 from toolkeep.report.studies import Group, Study
 from toolkeep.report.tables import METRICS
 
-_BARS = "Bars are means over the seeds, with standard errors where there are several."
+_BARS = "Bars and numbers are measured: means over the seeds, with standard errors. Diamonds are the paper's."
 
 
 def plots(studies: Sequence[Study]) -> Iterator[Plot]:
@@ -27,7 +28,9 @@ def _figures(studies: Sequence[Study]) -> Iterator[tuple[str, str, str, Figure |
     def in_turn(group: Group) -> bool:
         return not group.first.joint
 
-    yield "accuracy", "Accuracy after the last task", _BARS, bars(studies, ["accuracy"], lambda _: True)
+    [(main, _)] = Counter(group.first.model for study in studies for group in study.groups).most_common(1)
+    figure = bars(studies, ["accuracy"], lambda group: group.first.model == main)
+    yield "accuracy", "Accuracy after the last task, for the model with the most results", _BARS, figure
     title = "Counterpart of Figure 2: accuracy, forgetting and learning accuracy"
     yield "figure-2", title, _BARS, bars(studies, list(METRICS), in_turn)
     title = "Counterpart of Figure 3: accuracy with all tasks mixed"
@@ -137,16 +140,11 @@ def _heat_maps(study: Study) -> Figure:
             for t, row in enumerate(run.matrix):
                 columns = [group.first.tasks.index(task) for task in run.tasks] if by_name else range(count)
                 grid[i, t, list(columns)[: len(row)]] = row
-        scores = 100 * grid.mean(axis=0)
-        axes.imshow(scores, cmap="Blues", vmin=-12, vmax=100)
-        for (t, k), score in np.ndenumerate(scores):
-            if not np.isnan(score) and count <= 25:
-                axes.text(k, t, f"{score:.0f}", ha="center", va="center", color="w" if score > 55 else "k")
+        heat_map(axes, grid.mean(axis=0))
+        axes.set_aspect("equal")
         names = [label(task) if by_name else f"task {k}" for k, task in enumerate(group.first.tasks, 1)]
         axes.set_xticks(range(count), names, rotation=45, ha="right")
-        axes.set_yticks(range(len(scores)), ["all"] if group.first.joint else names)
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
+        axes.set_yticks(range(len(group.first.matrix)), ["all"] if group.first.joint else names)
         seeds = f"{len(group.runs)} seed{'s' * (len(group.runs) > 1)}"
         axes.set_title(
             f"{label(group.model)}\n{label(group.strategy)}, {group.first.answers}, {seeds}", size=9

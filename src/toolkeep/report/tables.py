@@ -1,4 +1,4 @@
-"""The tables of a sweep: every result, the tools' ceilings, and the counterparts of the paper's Tables 6 to 11."""
+"""A sweep's tables: results, costs, the tools' ceilings, and the counterparts of Tables 6 to 11."""
 
 import statistics
 from collections.abc import Sequence
@@ -25,6 +25,7 @@ def tables(studies: Sequence[Study]) -> list[Table]:
     found = [
         _results(studies),
         _ceilings(studies),
+        _costs(studies),
         _beside_paper(6, "arithmetic, all tasks mixed", arithmetic, two, joint=True),
         _beside_paper(7, "GLUE, all tasks mixed", glue, three, joint=True),
         _beside_paper(8, "arithmetic, task after task", arithmetic, two, errors=False),
@@ -42,8 +43,6 @@ def _results(studies: Sequence[Study]) -> Table:
             *(study.title, group.model, group.strategy, group.first.answers, len(group.runs)),
             *(group.ours(metric) for metric in metrics),
             *(group.ours("accuracy", "call"), group.ours("accuracy", "answer")),
-            round(statistics.fmean(run.examples_trained for run in group.runs)),
-            round(statistics.fmean(run.training_seconds + run.scoring_seconds for run in group.runs)),
         ]
         for study in studies
         for group in study.groups
@@ -51,7 +50,29 @@ def _results(studies: Sequence[Study]) -> Table:
     header = ["Benchmark", "Model", "Strategy", "Answers", "Seeds", *METRICS.values()]
     header += ["Absolute forgetting", "Backward transfer", "Call accuracy", "Answer accuracy"]
     note = "Percent after the last task: mean and standard error over the seeds. One seed gives no error."
-    return Table("results", "All results", note, [*header, "Examples trained", "Seconds"], rows)
+    return Table("results", "All results", note, header, rows)
+
+
+def _costs(studies: Sequence[Study]) -> Table:
+    fields = ("examples_trained", "steps", "training_seconds", "scoring_seconds")
+    rows: list[list[Cell]] = [
+        [
+            *(study.title, group.model, group.strategy, group.first.answers),
+            *(round(statistics.fmean(getattr(run, field) for run in group.runs)) for field in fields),
+        ]
+        for study in studies
+        for group in study.groups
+    ]
+    header = [
+        "Benchmark",
+        "Model",
+        "Strategy",
+        "Answers",
+        *(f.replace("_", " ").capitalize() for f in fields),
+    ]
+    return Table(
+        "costs", "Costs", "The mean of one run. Examples trained include replayed ones.", header, rows
+    )
 
 
 def _ceilings(studies: Sequence[Study]) -> Table:
