@@ -1,24 +1,50 @@
 """Latency for one client and throughput for several: toolkeep serve, llama-server and transformers.generate.
 
 They run one after another, with the same weights, threads and requests. No request is sent twice to a
-server, so no cache can answer it. llama-server runs with and without its n-gram drafts, and toolkeep is
-compared with the better of the two. generate has no server: it is timed in this process, and its
-throughput is that of whole batches.
+server, so no cache can answer it. llama-server runs with and without drafts from the training examples,
+and toolkeep is compared with the better of the two. generate has no server: it is timed in this process,
+and its throughput is that of whole batches.
 """
 
+import shlex
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+import gguf
 import numpy as np
 from serving_support import asker, client_for, each, exported, finish, note, our_server, parser, start
 
 from toolkeep.export.llama_server import find_llama_server, llama_server
 from toolkeep.export.verification import calls_in, conversation, same
+from toolkeep.model.prompt import render
+from toolkeep.store.rows import Labels
+from toolkeep.store.store import Store
+from toolkeep.tools.syntax import get_syntax
 
-# The defaults look for repeats of 24 tokens and draft 48, which is longer than a call.
-DRAFTS = "--spec-type ngram-mod --spec-ngram-mod-n-match 4 --spec-ngram-mod-n-min 1 --spec-ngram-mod-n-max 8"
+
+def lookup_cache(store, weights, scratch):
+    """llama.cpp's table of n-grams, from the training examples that toolkeep drafts from too.
+
+    Its other kinds of drafts come from the prompt and the reply so far, which hold little of a call.
+    """
+    opened = Store(store)
+    version = opened.current()
+    labels, syntax = Labels(version), get_syntax(version.syntax)
+    fields = gguf.GGUFReader(weights).fields
+    end = fields["tokenizer.ggml.tokens"].contents(fields["tokenizer.ggml.eos_token_id"].contents())
+    trained = [labels.example(row) for row in opened.rows(version) if row.split == "train" and not row.aside]
+    text, cache = scratch / "training.txt", scratch / "lookup.bin"
+    with text.open("w", encoding="utf-8") as file:
+        for example in trained:
+            prompt = render(example, syntax, version.catalog, version.context)
+            file.write(prompt + syntax.write(example.calls, version.catalog) + end)
+    program = Path(find_llama_server()).with_name("llama-lookup-create")
+    command = [program, "-m", weights, "-f", text, "--no-escape", "--lookup-cache-static", cache]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    return cache
 
 
 def measure(answer, batched, examples, args, catalog):
@@ -53,8 +79,17 @@ def measure(answer, batched, examples, args, catalog):
 
 
 def over_http(client, examples, args, catalog):
-    ask = asker(client, catalog)
-    return measure(lambda group: [ask(group[0])["choices"][0]["message"]], False, examples, args, catalog)
+    ask, counts = asker(client, catalog), []
+
+    def answer(group):
+        reply = ask(group[0])
+        tokens = max(reply["usage"]["completion_tokens"], 1)
+        counts.append(reply.get("timings", {}).get("draft_n_accepted", 0) / tokens)
+        return [reply["choices"][0]["message"]]
+
+    results = measure(answer, False, examples, args, catalog)
+    # Only llama-server reports this. It shows that its drafts were really in use.
+    return results | ({"share_of_tokens_drafted": round(statistics.mean(counts), 2)} if any(counts) else {})
 
 
 def with_generate(folder, examples, args, catalog):
@@ -86,7 +121,6 @@ def main():
     options.add_argument("--clients", type=int, default=8)
     options.add_argument("--seconds", type=float, default=90, help="the most that one phase may take")
     options.add_argument("--exports", type=Path, help="keep the exports here, for another run")
-    options.add_argument("--drafts", default=DRAFTS, help="llama-server's settings for drafting")
     options.add_argument("--no-generate", action="store_true", help="leave out the slowest runtime")
     args, catalog, examples = start(options)
     if len(examples) < (needed := 2 * args.clients + args.latency_requests + args.throughput_requests):
@@ -100,9 +134,11 @@ def main():
         note(results)
         plain = f"--threads {args.threads} --parallel {args.clients} --ctx-size {512 * args.clients}"
         plain += " --n-predict 256 --cache-ram 0"
-        settings = {"llama-server": plain, "llama-server with drafts": f"{plain} {args.drafts}"}
+        cache = lookup_cache(args.store, weights, Path(scratch))
+        drafts = f"{plain} --spec-type ngram-cache --lookup-cache-static {shlex.quote(str(cache))}"
+        settings = {"llama-server": plain, "llama-server with drafts": drafts}
         for name, flags in settings.items():
-            with llama_server(weights, *flags.split()) as server:
+            with llama_server(weights, *shlex.split(flags)) as server:
                 results[name] = over_http(client_for(server.url), examples, args, catalog) | {"flags": flags}
             note({name: results[name]})
         times = {"llama-server at its best": speedup(results["toolkeep"], [results[n] for n in settings])}

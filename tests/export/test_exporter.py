@@ -24,6 +24,7 @@ def test_the_folder_is_scored_and_its_cards_code_runs(store, tmp_path, monkeypat
     assert min(scores.right, scores.same_as_toolkeep) >= 0.9 * scores.cases
     assert f"| All | {scores.right} | {scores.cases} |" in card
     assert str(tmp_path.parent) not in card
+    assert len({path.stat().st_mode for path in done.folder.iterdir()}) == 1
     tools = json.loads((done.folder / "tools.json").read_text())
     assert tools == [tool.to_openai() for tool in Store(store).current().catalog.values()]
 

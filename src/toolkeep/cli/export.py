@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from toolkeep.cli.options import VersionNumber
 from toolkeep.cli.output import out, suggest
 
 
@@ -15,7 +16,7 @@ def export(
     folder: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder, or an earlier export.")],
     format: Annotated[Literal["hf", "gguf"], Option(help="A Hugging Face folder, or GGUF.")] = "hf",
     precision: Annotated[Literal["q8_0", "f16"] | None, Option(help="For GGUF. Default: q8_0.")] = None,
-    version: Annotated[int | None, Option(help="Default: the current one.")] = None,
+    version: VersionNumber = None,
     verify: Annotated[
         bool, Option("--verify", help="Score the files in transformers or llama-server, against toolkeep.")
     ] = False,
@@ -30,9 +31,8 @@ def export(
     if scores := done.scores:
         out.print(f"In {scores.runtime}: {scores.right} of {scores.cases} held-out cases right")
         if scores.same_as_toolkeep is not None:
-            out.print(
-                f"In toolkeep: {scores.right_in_toolkeep} right; the same calls for {scores.same_as_toolkeep}"
-            )
+            same = f"the same calls for {scores.same_as_toolkeep}"
+            out.print(f"In toolkeep: {scores.right_in_toolkeep} right; {same}")
     if format == "gguf":
         suggest(shlex.join(["llama-server", "-m", str(done.weights), "--jinja", "--temp", "0"]))
     else:

@@ -114,10 +114,11 @@ def _check(store: Store, version: "Version", format: str, precision: str | None,
 
 def _write_model(store: Store, version: "Version", path: Path, precision: Precision | None) -> None:
     from toolkeep.export.hf_folder import write_hf
+    from toolkeep.model.settings import Runtime
     from toolkeep.workflows.loading import load_version
 
     log.info("Writing version %d.", version.number)
-    loaded = load_version(store, version)
+    loaded = load_version(store, version, Runtime(device="cpu", precision="fp32"))
     model, tokenizer = loaded.merged(), loaded.tokenizer
     template = chat_template(version.syntax, version.catalog, version.context, bos=adds_bos(tokenizer))
     if precision:

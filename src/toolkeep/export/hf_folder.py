@@ -1,6 +1,7 @@
 """A merged model as a Hugging Face folder."""
 
 import copy
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -28,3 +29,6 @@ def write_hf(
     )
     model.config.eos_token_id = tokenizer.eos_token_id
     model.save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):
+        # safetensors writes for its owner alone, and a runtime often runs as another user.
+        shutil.copymode(folder / "config.json", weights)

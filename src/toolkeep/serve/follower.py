@@ -1,14 +1,12 @@
 """Keeps the store's current version loaded. The old one answers until the new one is ready."""
 
-import ctypes
-import gc
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from toolkeep.serve import memory
 from toolkeep.serve.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -61,11 +59,4 @@ class Follower:
         self._metrics.loads.labels("done").inc()
         log.info("now serving version %d", number)
         with self.in_use:  # The last batch of the old version has ended.
-            _release_memory()
-
-
-def _release_memory() -> None:
-    """A model holds cycles and glibc keeps freed memory, so a reload would add the size of a model."""
-    gc.collect()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+            memory.release()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkeep.errors import InputError, require
+from toolkeep.serve import memory
 from toolkeep.serve.options import ServeOptions
 from toolkeep.store.store import Store
 
@@ -49,6 +50,7 @@ def run_server(
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback and not (options and options.api_key):
             log.warning("anyone who can reach %s can use this server; set a key with --api-key", host)
+        memory.share_one_heap()
         app = create_app(store, options)
         listener.listen()
         log.info("serving %s at http://%s:%d/v1", store, f"[{address}]" if ":" in address else address, port)
