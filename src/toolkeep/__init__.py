@@ -6,6 +6,67 @@ The names here are the public API. Each is imported on first use, so importing t
 import importlib
 from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from toolkeep.bench.benchmark import Benchmark, BenchTask
+    from toolkeep.bench.results import Run
+    from toolkeep.bench.sweep import run_benchmark
+    from toolkeep.data.checks import check
+    from toolkeep.data.example import Example, Turn
+    from toolkeep.errors import InputError, StoreError, ToolkeepError
+    from toolkeep.export.exporter import export_model
+    from toolkeep.learning.strategies.base import Strategy
+    from toolkeep.report.page import write_report
+    from toolkeep.scoring.outcome import Evaluation
+    from toolkeep.serve.options import ServeOptions
+    from toolkeep.serve.server import create_app, run_server
+    from toolkeep.tools.call import Call
+    from toolkeep.tools.tool import Tool
+    from toolkeep.workflows.answer import Answer
+    from toolkeep.workflows.caller import Caller
+    from toolkeep.workflows.evaluate import evaluate
+    from toolkeep.workflows.history import prune, rollback
+    from toolkeep.workflows.init import init
+    from toolkeep.workflows.learn import learn
+    from toolkeep.workflows.rebuild import rebuild
+    from toolkeep.workflows.result import GateRefused, Update
+    from toolkeep.workflows.retire import retire
+    from toolkeep.workflows.status import Status, status
+
+__all__ = [
+    "Answer",
+    "BenchTask",
+    "Benchmark",
+    "Call",
+    "Caller",
+    "Evaluation",
+    "Example",
+    "GateRefused",
+    "InputError",
+    "Run",
+    "ServeOptions",
+    "Status",
+    "StoreError",
+    "Strategy",
+    "Tool",
+    "ToolkeepError",
+    "Turn",
+    "Update",
+    "check",
+    "create_app",
+    "evaluate",
+    "export_model",
+    "init",
+    "learn",
+    "prune",
+    "rebuild",
+    "retire",
+    "rollback",
+    "run_benchmark",
+    "run_server",
+    "status",
+    "write_report",
+]
+
 _HOMES = {
     "errors": ("ToolkeepError", "InputError", "StoreError"),
     "tools.tool": ("Tool",),
@@ -27,6 +88,10 @@ _HOMES = {
     "bench.benchmark": ("Benchmark", "BenchTask"),
     "bench.sweep": ("run_benchmark",),
     "report.page": ("write_report",),
+    "serve.server": ("run_server", "create_app"),
+    "serve.options": ("ServeOptions",),
+    "export.exporter": ("export_model",),
+    "bench.results": ("Run",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 

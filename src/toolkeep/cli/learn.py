@@ -99,6 +99,9 @@ def retire(
     unlearn: Annotated[
         bool, typer.Option("--unlearn", help="Also train the weights to decline, now.")
     ] = False,
+    taken_over: Annotated[
+        bool, typer.Option("--taken-over", help="Other tools answer these requests now: do not decline them.")
+    ] = False,
     seed: options.Seed = 0,
     force: options.Force = False,
     minutes: options.Minutes = None,
@@ -111,7 +114,14 @@ def retire(
     settings = options.settings(config, assignments, minutes)
     update = _showing(
         lambda progress: retire(
-            store, *tools or (), unlearn=unlearn, seed=seed, settings=settings, force=force, progress=progress
+            store,
+            *tools or (),
+            unlearn=unlearn,
+            taken_over=taken_over,
+            seed=seed,
+            settings=settings,
+            force=force,
+            progress=progress,
         )
     )
     _report(store, update)

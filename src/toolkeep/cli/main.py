@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 
 import typer
@@ -38,3 +39,14 @@ def main() -> None:
         err.quiet = False
         err.print(f"error: {error}", style="red")
         sys.exit(error.exit_status)
+    except RuntimeError as error:
+        # gloo reports a peer's death as a plain RuntimeError, and NCCL as a subclass of it.
+        if "WORLD_SIZE" not in os.environ or not re.search(
+            r"gloo|nccl|Connection (closed|reset)", str(error), re.I
+        ):
+            raise
+        err.quiet = False
+        cause = str(error).splitlines()[0][:200]
+        err.print(f"error: another process has stopped ({cause}); run the same command to go on", style="red")
+        sys.stderr.flush()
+        os._exit(1)  # An orderly exit would wait for the process that is gone.

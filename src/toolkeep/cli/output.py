@@ -7,6 +7,8 @@ from rich.console import Console
 
 # Requests and tool names are data, so nothing that is printed is read as markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+if not out.is_terminal:
+    out.width = 160
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 

@@ -30,7 +30,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, lin
     for row in rows:
         texts = ("-" if cell is None else str(cell) for cell in row)
         table.add_row(*(Text("\n".join(map(printable, text.split("\n")))) for text in texts))
-    out.print(table, soft_wrap=False, width=None if out.is_terminal else 160)
+    out.print(table, soft_wrap=False)
 
 
 def print_findings(findings: Sequence["Finding"]) -> None:

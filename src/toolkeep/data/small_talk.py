@@ -16,6 +16,7 @@ I'm bored|I am so tired today.|I had a wonderful day|I feel a bit sad.|I just wa
 I need a hug|I would like to chat for a while.|You are very clever|You're not being very helpful.|I love you
 Tell me a joke|Please tell me something about yourself.|Say something nice|Can you cheer me up?|Make me laugh
 Happy birthday!|Have a lovely weekend|Wish me luck.|Just testing|this is a test|blah blah blah|Guess what!
+Thanks for the help and the company.|Greetings from an old friend|It was fun talking with you|Will you miss me?
 """
 
 

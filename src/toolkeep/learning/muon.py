@@ -114,7 +114,7 @@ def whiten(model: LanguageModel, batches: Iterable[Batch]) -> dict[Tensor, Tenso
 
 
 def _whitener(moment: Tensor) -> Tensor:
-    """W such that W x has mean square 1, and about the same in every direction."""
+    """W such that W x is as large as x, and about equally so in every direction."""
     width = len(moment)
     if moment.ndim == 1:
         whitener = (moment / (moment.mean() + 1e-30) + _DAMPING).rsqrt()

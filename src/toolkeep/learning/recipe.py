@@ -15,7 +15,7 @@ class Recipe(Config):
     """None is Muon for LoRA and AdamW for full fine-tuning."""
     learning_rate: PositiveFloat | None = None
     """The peak. None is 1e-3 for LoRA and 1e-4 for full fine-tuning."""
-    momentum: float = Field(0.8, ge=0, lt=1)
+    momentum: float = Field(default=0.8, ge=0, lt=1)
     """Muon's."""
     betas: tuple[float, float] = (0.9, 0.99)
     """AdamW's, as is `epsilon`."""
@@ -27,7 +27,7 @@ class Recipe(Config):
     steps: PositiveInt | None = None
     """A fixed length, with linear warm-up and decay. With neither this nor `epochs`, it picks its own."""
     epochs: PositiveInt | None = None
-    warmup: float = Field(0.1, ge=0, le=1)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of a fixed length."""
     min_gain: NonNegativeFloat = 0.05
     """Stop when 100 steps add less than this to the mean probability of the right held-out replies."""

@@ -6,13 +6,21 @@ from dataclasses import dataclass, field
 from toolkeep.learning.recipe import Recipe
 
 _WARMUP = 4
+_FULL_RATE_STEPS = 8
 _FIRST_CHECK = 8
 _PATIENCE = 40
 """Before this step, checks are too close together to tell a stall from noise."""
+_STEPS_TO_FIT = 200
+"""A correction that contradicts other examples may never be right, so waiting for it has an end."""
 _GROWTH = 1.5
 """Checks thin out by this factor, so that their share of the cost shrinks as a run grows."""
 _DECAY = 0.4
 """The closing decay's length, as a share of the steps before it."""
+
+
+def _held(step: int) -> float:
+    """Steps of a constant size grow noisier as the loss falls, so even a held rate sinks, as a square root."""
+    return min(1.0, math.sqrt(_FULL_RATE_STEPS / max(step, 1)))
 
 
 @dataclass(frozen=True)
@@ -50,8 +58,9 @@ class Schedule:
         """The share of the peak rate for this step, counted from 0."""
         rising = (step + 1) / max(self.warmup, 1)
         if self.end is None or self.decay_from is None:
-            return min(1.0, rising)
-        return min(1.0, rising, (self.end - step) / max(self.end - self.decay_from, 1))
+            return min(rising, _held(step))
+        falling = (self.end - step) / max(self.end - self.decay_from, 1)
+        return min(1.0, rising, falling * _held(self.decay_from) if self.checks else falling)
 
     def closing(self, step: int) -> bool:
         """Whether this step is in the last part of the run, as long as an open-ended run's decay."""
@@ -67,13 +76,9 @@ class Schedule:
 
     def record(self, check: Check, recipe: Recipe) -> None:
         self.checks.append(check)
-        if not check.fits:
-            # A correction that contradicts other examples may never fit.
-            if check.step < 200:
-                return None
-        elif check.all_right and check.probability > 0.9:
-            return self._close(check.step, "every held-out example is right")
-        if self._stalled(recipe.min_gain):
+        if check.all_right and check.probability > 0.9:
+            self._close(check.step, "every held-out example is right")
+        elif (check.fits or check.step >= _STEPS_TO_FIT) and self._stalled(recipe.min_gain):
             self._close(check.step, "held-out examples stopped improving")
 
     def _stalled(self, min_gain: float) -> bool:

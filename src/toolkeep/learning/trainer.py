@@ -30,6 +30,7 @@ from toolkeep.model.resources import explain_out_of_memory
 log = logging.getLogger(__name__)
 
 _TYPICAL_STEPS = 3
+_SHORT_RUN = 18
 _WHOLE_STEPS = 8
 """For this many steps every sample keeps its tail, so that a new model learns how a call ends."""
 
@@ -85,6 +86,8 @@ def train(
     with explain_out_of_memory(), tracking(model.runtime, name) as track:
         while schedule.end is None or trained.steps < schedule.end:
             number = trained.steps
+            if number >= _SHORT_RUN:
+                model.speed_up()
             batches = draw(number, schedule.closing(number))
             if task.tail and number >= _WHOLE_STEPS:
                 batches[0] = _without_tails(batches[0], task.tail)

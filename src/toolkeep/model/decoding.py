@@ -23,6 +23,8 @@ from toolkeep.model.language_model import LanguageModel
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
 
+_MANY = 64
+
 Draft = Callable[[list[int]], Sequence[int]]
 """From the tokens written so far, a guess at the next ones."""
 
@@ -134,9 +136,13 @@ class Decoder:
         """Room for a reply that copies the whole request, and a good deal more."""
         return min(self.encoder.max_length - len(prompt), 512 + 2 * len(prompt))
 
-    @torch.no_grad()
     def decode(self, jobs: Sequence[Job], finished: Callable[[], None] = lambda: None) -> list[Decoded]:
         """Decode all jobs. New ones join as others finish, so that passes stay full."""
+        # Inference mode is faster, but FSDP reuses in training the tensors that it gathers here.
+        with torch.no_grad() if self.model.sharded else torch.inference_mode():
+            return self._decode(jobs, finished)
+
+    def _decode(self, jobs: Sequence[Job], finished: Callable[[], None]) -> list[Decoded]:
         waiting, memory = deque(enumerate(jobs)), Memory()
         active: dict[int, _Writer] = {}
         results: dict[int, Decoded] = {}
@@ -173,6 +179,8 @@ class Decoder:
     ) -> list[Decoded]:
         """What the model writes for each example. The work is divided among the processes."""
         prompts = [self.encoder.prompt(example) for example in examples]
+        if len(examples) >= _MANY:
+            self.model.speed_up()
         group, jobs = processes(), []
         mine = range(group.rank, len(examples), group.size)
         for number in mine:

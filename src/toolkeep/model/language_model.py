@@ -14,7 +14,7 @@ from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from toolkeep.errors import InputError, ToolkeepError
-from toolkeep.model import forward, hub, parallel
+from toolkeep.model import forward, half_weights, hub, parallel
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
 from toolkeep.model.resources import explain_out_of_memory, reuse_freed_memory
@@ -49,6 +49,8 @@ class LanguageModel:
             log.info("A %s model cannot read packed batches, so they are padded.", config.model_type)
         if runtime.activation_checkpointing:
             parallel.recompute_activations(blocks)
+        plain = runtime.chosen_precision == "fp32" and not self.sharded
+        self._has_half_weights, self._sped_up = plain and half_weights.available(self.device), False
         self._net: nn.Module = model
         if self.sharded:
             parallel.shard(model, blocks, self.device, processes().size)
@@ -136,6 +138,8 @@ class LanguageModel:
 
     def merged(self) -> PreTrainedModel:
         """The plain model with the adapter folded in. It can answer, but no longer be trained."""
+        half_weights.unpack(self.model)
+        self._sped_up = False
         if self._adapter is not None:
             self._adapter.merge_and_unload()
             self._adapter = None
@@ -145,6 +149,14 @@ class LanguageModel:
         """Make it fast to answer with, for good. A sharded or half-precision model keeps its adapter apart."""
         if not self.sharded and self.model.dtype == torch.float32:
             self.merged()
+            if self._has_half_weights:
+                half_weights.round_weights(self.model)
+
+    def speed_up(self) -> None:
+        """Spend a few seconds to make every later pass faster. No result changes by more than rounding."""
+        if self._has_half_weights and not self._sped_up:
+            half_weights.pack(self.model)
+            self._sped_up = True
 
 
 def _blocks(model: PreTrainedModel) -> nn.ModuleList:

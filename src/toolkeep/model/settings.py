@@ -15,7 +15,7 @@ class Tuning(Config):
 
     method: Literal["lora", "full"] = "lora"
     rank: PositiveInt = 16
-    top_layers: float = Field(1.0, gt=0, le=1)
+    top_layers: float = Field(default=1.0, gt=0, le=1)
     """The share of the layers, counted from the output, that are trained."""
 
 

@@ -10,7 +10,8 @@ _PRIOR = (4.0, 1.0)
 
 
 def _log_odds(log_probability: float) -> float:
-    log_probability = min(max(log_probability, -12.0), -1e-4)
+    # Past 0.99 the model's certainty says nothing more: what is wrong there is mostly the label.
+    log_probability = min(max(log_probability, -12.0), -0.01)
     return log_probability - math.log(-math.expm1(log_probability))
 
 

@@ -85,7 +85,7 @@ class Pairs:
         """A loss too large to accept that a sign test cannot put down to noise, or a collapse."""
         flips = self.broken + self.mended
         by_luck = sum(math.comb(flips, k) for k in range(self.broken, flips + 1)) / 2**flips
-        collapsed = self.lost >= FEWEST and 2 * self.lost >= self.were_right
+        collapsed = self.lost >= FEWEST and 3 * self.lost >= self.were_right
         return collapsed or (self.lost > tolerance * self.total and by_luck < chance)
 
 

@@ -53,7 +53,10 @@ class Tool:
 
     def problem(self, arguments: dict[str, Any]) -> str | None:
         """Why these arguments are wrong for this tool, or None."""
-        errors = list(self._validator.iter_errors(arguments))
+        try:
+            errors = list(self._validator.iter_errors(arguments))
+        except (OverflowError, RecursionError):
+            return f"{self.name}: a value is too large or too deeply nested to check; make it smaller"
         if not errors:
             return None
         known = self.properties

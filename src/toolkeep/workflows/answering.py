@@ -23,11 +23,14 @@ class Answerer:
     def __init__(self, model: LanguageModel, version: Version, floor: float = 0.0) -> None:
         """It takes the model over: afterwards it can no longer be trained."""
         model.freeze()
-        self._version, self._floor = version, floor
+        self._version, self._floor, self._asked = version, floor, 0
         self.encoder = encoder_for(model, version)
         self.decoder = Decoder(model, self.encoder)
 
     def answer(self, queries: Sequence[Query], drafter: Drafter | None = None) -> list[Answer]:
+        self._asked += len(queries)
+        if self._asked > 1:  # A single request is answered sooner without.
+            self.decoder.model.speed_up()
         jobs = {}
         for number, query in enumerate(queries):
             if not self._finished(query):

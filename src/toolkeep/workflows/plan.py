@@ -218,28 +218,33 @@ def _yield_small_talk(plan: Plan, new: Sequence[Row]) -> None:
         )
 
 
+def hand_over(plan: Plan, heirs: Mapping[str, str]) -> None:
+    """Set aside the examples of retired tools that have an heir, so that they are not taught as declines."""
+
+    def set_aside(row: Row) -> Row:
+        old = next((tool for tool in row.example.tools if tool in heirs), None)
+        return replace(row, aside=f"{heirs[old]} has taken over from {old}") if old else row
+
+    if heirs:
+        plan.edit(set_aside)
+
+
 def unlearn(plan: Plan, newly_taught: Collection[str] = ()) -> None:
     """Teach the weights to decline retired tools' requests, unless a newer tool has taken them over."""
     version = plan.version
-    requests: dict[str, list[str]] = defaultdict(list)
+    requests: dict[str, list[Example]] = defaultdict(list)
     for row in plan.rows:
         if row.split != "gate" and len(row.example.tools) == 1:
-            requests[row.example.tools[0]].append(row.example.request)
+            requests[row.example.tools[0]].append(row.example)
     heirs = {}
     for old in (entry for entry in version.tools if entry.retired):
         for new in version.tools:
             newer = (
                 not new.retired and new.since > old.since and (new.name in newly_taught or not old.unlearned)
             )
-            if newer and similar.mingle(requests[old.name], requests[new.name]):
+            if newer and similar.takes_over(requests[old.name], requests[new.name]):
                 heirs[old.name] = new.name
-
-    def hand_over(row: Row) -> Row:
-        old = next((tool for tool in row.example.tools if tool in heirs), None)
-        return replace(row, aside=f"{heirs[old]} has taken over from {old}") if old else row
-
-    if heirs:
-        plan.edit(hand_over)
+    hand_over(plan, heirs)
     pending = set(version.not_unlearned)
     plan.taught |= {row.example.key for row in plan.rows if not pending.isdisjoint(row.example.tools)}
     plan.version = version.but(

@@ -16,6 +16,7 @@ def retire(
     store: str | Path,
     *tools: str,
     unlearn: bool = False,
+    taken_over: bool = False,
     seed: int = 0,
     settings: Overrides | None = None,
     force: bool = False,
@@ -24,7 +25,8 @@ def retire(
     """Stop returning calls to these tools, as a new version.
 
     The next training teaches the weights to decline their requests. `unlearn` does that now, before the gate,
-    for these and for any that were retired earlier.
+    for these and for any that were retired earlier. With `taken_over`, their requests now belong to other
+    tools, and their examples are set aside instead.
     """
     opened = Store(store)
     if not tools and not unlearn:
@@ -43,6 +45,8 @@ def retire(
             latest={tool: standing for tool, standing in parent.latest.items() if tool not in tools},
             best={tool: standing for tool, standing in parent.best.items() if tool not in tools},
         )
+        if taken_over:
+            plans.hand_over(plan, dict.fromkeys(tools, "another tool"))
         if unlearn:
             plans.unlearn(plan)
         return plan

@@ -1,0 +1,163 @@
+"""Kills, full disks, second writers and damage."""
+
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+import tiny
+
+import toolkeep
+from toolkeep import InputError, StoreError
+from toolkeep.store.store import Store
+from toolkeep.store.writer import writer
+from toolkeep.workflows import candidate
+
+WRITES = {"os.rename", "os.link", "os.mkdir", "os.remove", "os.rmdir"}
+THEFT = {"examples": tiny.examples("lamp", calling="door")}
+
+
+def stopped_at(number, fault, work):
+    """Run `work` in a child that meets `fault` at its nth write. Returns how the child ended."""
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    writes = itertools.count()
+
+    def meet():
+        if next(writes) == number:
+            if fault == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def hook(event, arguments):
+        if event in WRITES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            meet()
+
+    def torn_write(path, data):
+        with path.open("wb", buffering=0) as stream:
+            stream.write(data[: len(data) // 2])
+            meet()
+            stream.write(data[len(data) // 2 :])
+
+    status = 2
+    try:
+        Path.write_bytes = torn_write
+        sys.addaudithook(hook)
+        work()
+        status = 0 if next(writes) <= number else 1
+    except StoreError:
+        status = 1
+    finally:
+        os._exit(status)
+
+
+def whole(path):
+    store = Store(path)
+    for version in store.versions():
+        if version.number not in store.head().pruned:
+            store.verified_files(version)
+        store.rows(version)
+    return store.current_number(), tuple(store.current().catalog), len(store.rows(store.current()))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("fault", ["kill", "full disk"])
+@pytest.mark.parametrize("change", ["promotion", "retire", "rollback", "prune"])
+def test_a_stop_at_every_write_leaves_the_store_wholly_old_or_wholly_new(store, tmp_path, change, fault):
+    work = {
+        "promotion": lambda path: tiny.teach(path, "door", force=True, **THEFT),
+        "retire": lambda path: toolkeep.retire(path, "fan"),
+        "rollback": lambda path: toolkeep.rollback(path, 1),
+        "prune": lambda path: toolkeep.prune(path, keep=0),
+    }[change]
+    if change == "promotion":  # The kept candidate lets each child go straight to the promotion.
+        with pytest.raises(toolkeep.GateRefused):
+            tiny.teach(store, "door", **THEFT)
+    old, seen = whole(store), set()
+    work(finished := shutil.copytree(store, tmp_path / "finished"))
+    new = whole(finished)
+    for number in range(200):
+        copy = shutil.copytree(store, tmp_path / str(number))
+        status = stopped_at(number, fault, lambda copy=copy: work(copy))
+        assert status in (0, -signal.SIGKILL if fault == "kill" else 1)
+        seen.add(whole(copy))
+        work(copy)
+        assert whole(copy) == new
+        assert not list(copy.rglob("*.partial"))
+        if status == 0:
+            break
+    assert seen == {old, new}
+    assert (20 if change == "promotion" else 4) <= number < 199
+
+
+def test_an_interrupted_learn_resumes_to_the_same_weights_and_stores_its_examples_once(store, tmp_path):
+    settings = tiny.SETTINGS | {"recipe.checkpoint_seconds": 0}
+    tiny.teach(straight := shutil.copytree(store, tmp_path / "straight"), "door", settings=settings)
+
+    def interrupt(progress):
+        if progress.done == 9:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tiny.teach(store, "door", settings=settings, progress=interrupt)
+    assert whole(store)[0] == 2
+    steps = []
+    tiny.teach(store, "door", settings=settings, progress=lambda progress: steps.append(progress.done))
+    assert steps[0] == 10
+    assert whole(store) == whole(straight)
+    name = "adapter_model.safetensors"
+    assert Store(store).current().files[name] == Store(straight).current().files[name]
+    assert not (store / "pending").exists()
+
+
+def test_a_second_writer_is_told_and_readers_are_not_blocked(store, monkeypatch):
+    monkeypatch.setattr(candidate, "train", None)
+    with writer(Store(store)):
+        for change in (lambda: tiny.teach(store, "door"), lambda: toolkeep.rollback(store)):
+            with pytest.raises(StoreError, match="another command is changing"):
+                change()
+        assert toolkeep.Caller(store).call("light the hall please").calls
+        assert toolkeep.status(store).version == 2
+
+
+@pytest.mark.parametrize(
+    "pattern", ["toolkeep.json", "versions/0002/*.safetensors", "*/0002/manifest.json", "examples/*"]
+)
+@pytest.mark.parametrize("damage", ["changed", "cut"])
+def test_a_damaged_file_is_named(store, pattern, damage):
+    path = next(store.glob(pattern))
+    data = path.read_bytes()
+    path.write_bytes(
+        data[:-9] if damage == "cut" else data.replace(b"2", b"1", 1) + b" " * (b"2" not in data)
+    )
+    for read in (toolkeep.status, toolkeep.evaluate):
+        with pytest.raises(StoreError, match=f"{path.name} is damaged"):
+            read(store)
+
+
+def test_rollback_escapes_damaged_weights(store):
+    next(store.glob("versions/0002/*.safetensors")).unlink()
+    assert toolkeep.rollback(store) == 1
+    with pytest.raises(StoreError, match="damaged"):
+        toolkeep.rollback(store, 2)
+
+
+def test_a_newer_format_is_refused(store):
+    (store / "toolkeep.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+        toolkeep.status(store)
+
+
+def test_init_overwrites_nothing(store, tmp_path, tiny_model):
+    for path, message in (
+        (store, "already a store"),
+        (tmp_path, "not empty"),
+        (store / "toolkeep.json", "a file"),
+    ):
+        with pytest.raises(InputError, match=message):
+            toolkeep.init(path, model=tiny_model("llama"))
