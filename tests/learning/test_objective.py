@@ -5,7 +5,7 @@ import tiny
 import torch
 
 from toolkeep.data.example import Example
-from toolkeep.learning.objective import accumulate, assess
+from toolkeep.learning.objective import accumulate, assess, target_logits
 from toolkeep.learning.recipe import StrategySettings
 from toolkeep.learning.strategies.base import Strategy
 from toolkeep.model import half_weights
@@ -79,19 +79,16 @@ def test_layout_changes_nothing(tiny_model, runtime):
 
 
 @pytest.mark.parametrize("architecture", ["llama", "opt"])
-def test_packed_half_weights_give_the_same_gradients(tiny_model, architecture):
+@torch.no_grad()
+def test_packed_half_weights_give_the_same_logits(tiny_model, architecture):
     model = load(tiny_model(architecture), "lora")
     if not half_weights.available(model.device):
         pytest.skip("FBGEMM runs on x86 processors only")
+    model.freeze()
+    expected = target_logits(model, batches(model)[0])
     model.speed_up()
-    assert not any("forward" in vars(module) for module in model.model.modules()), "these need 32 bits"
-    half_weights.round_weights(model.model)
-    expected_loss, expected = reference(model, batches(model)), gradients(model)
-    half_weights.pack(model.model)
     assert sum("forward" in vars(module) for module in model.model.modules()) >= 13
-    loss = accumulate(model, batches(model), Strategy(StrategySettings()).loss)
-    assert loss == pytest.approx(expected_loss, rel=1e-5)
-    torch.testing.assert_close(gradients(model), expected, rtol=1e-3, atol=1e-4 * expected.abs().max().item())
+    torch.testing.assert_close(target_logits(model, batches(model)[0]), expected, rtol=1e-4, atol=1e-4)
 
 
 def test_alibi_is_padded_and_says_so(tiny_model, caplog):

@@ -4,24 +4,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toolkeep.bench.arithmetic import toy
+from toolkeep.data.example import NO_CALL
 from toolkeep.learning.progress import Listener, ignore
 from toolkeep.model.settings import DEFAULT_MODEL
 from toolkeep.scoring.outcome import Tally
-from toolkeep.workflows.evaluate import evaluate
 from toolkeep.workflows.init import init
 from toolkeep.workflows.learn import learn
 
-TRAIN_ROWS, TEST_ROWS = 120, 40
+_ROWS = 340
+"""Of each tool. The gate sets a tenth aside, and those are never trained on nor used to stop training."""
 
 
 def teach_arithmetic(
     store: Path, model: str = DEFAULT_MODEL, progress: Listener = ignore
 ) -> Iterator[dict[str, Tally]]:
-    """Learn add, sub, mult and div one at a time. After each, yield the test scores of all so far."""
+    """Learn add, sub, mult and div one at a time. After each, yield the held-out scores of all so far."""
     init(store, model=model)
-    test = []
     for task in toy():
-        learn(store, tools=task.tools, examples=task.train[:TRAIN_ROWS], progress=progress)
-        test += task.test[:TEST_ROWS]
-        scores = evaluate(store, examples=test, progress=progress).tools
-        yield {name: scores[name] for name in dict.fromkeys(example.tools[0] for example in test)}
+        update = learn(store, tools=task.tools, examples=task.train[:_ROWS], progress=progress)
+        yield {found.tool: found.after for found in update.findings if found.after and found.tool != NO_CALL}

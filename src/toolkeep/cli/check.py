@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from toolkeep.cli.options import Mcp, Module
 from toolkeep.cli.output import err, out, print_json, suggest
 from toolkeep.errors import InputError
 
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
 Paths = Annotated[
     list[Path] | None,
     typer.Argument(metavar="PATH...", help="Files of tools or examples, or folders of them."),
-]
-Module = Annotated[str | None, typer.Option(help="Take tools from this Python module or .py file.")]
-Mcp = Annotated[
-    str | None, typer.Option(help="Take tools from this MCP server: its command line, or its URL.")
 ]
 
 
@@ -73,7 +70,8 @@ def check(
         raise InputError("--print and --json both write to standard output; choose one")
     inputs = gather(paths or [], tools=bound_tools(paths, module, mcp), need_tools=False)
     if not (inputs.catalog or inputs.train or inputs.test or inputs.skipped):
-        raise InputError(f"found no tool and no example in {', '.join(map(str, paths or [module or mcp]))}")
+        where = ", ".join(map(str, paths)) if paths else module or mcp
+        raise InputError(f"found no tool and no example in {where}")
     report = review(inputs)
     failed = any(not (skip_faulty and fault.skippable) for fault in report.faults)
 

@@ -18,7 +18,7 @@ def demo(
     model: Model = None,
 ) -> None:
     """Teach four arithmetic tools, one at a time, and use one. It needs no files."""
-    from toolkeep.bench.demo import TEST_ROWS, teach_arithmetic
+    from toolkeep.bench.demo import teach_arithmetic
     from toolkeep.cli.progress import showing
     from toolkeep.model.settings import DEFAULT_MODEL
     from toolkeep.tools.running import open_runner
@@ -26,7 +26,7 @@ def demo(
 
     with tempfile.TemporaryDirectory(prefix="toolkeep-") as scratch:
         folder, model = store or Path(scratch), model or DEFAULT_MODEL
-        out.print(f"Teaching {model} four tools. Each row: accuracy on {TEST_ROWS} unseen requests a tool.\n")
+        out.print(f"Teaching {model} four tools. Each row: unseen requests called right.\n")
         steps = teach_arithmetic(folder, model, lambda progress: listener(progress))
         while True:
             # The bar must be gone before a row is printed under it.
@@ -34,7 +34,7 @@ def demo(
                 scores = next(steps, None)
             if scores is None:
                 break
-            cells = "   ".join(f"{tool} {tally.accuracy:4.0%}" for tool, tally in scores.items())
+            cells = "   ".join(f"{tool} {tally!s:>14}" for tool, tally in scores.items())
             out.print(f"after {list(scores)[-1]:<5}  {cells}")
         caller = Caller(folder)
         calls = caller.call(_REQUEST).calls

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from toolkeep.cli import output
-from toolkeep.cli.check import Mcp, Module, Paths, bound_tools
+from toolkeep.cli.check import Paths, bound_tools
+from toolkeep.cli.options import Mcp, Module
 from toolkeep.errors import InputError, ToolkeepError
 
 if TYPE_CHECKING:

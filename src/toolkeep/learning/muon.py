@@ -5,6 +5,7 @@ a few. A layer's inputs are dominated by a few directions too, so the factor tha
 they had been whitened. docs/results.md has what each part gains.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -19,8 +20,8 @@ from toolkeep.model.language_model import LanguageModel
 from toolkeep.model.parallel import laid_out_like, whole
 
 _DAMPING = 0.1
-_WIDEST = 2560
-"""Wider inputs are only rescaled, since a whitening matrix grows with the square of the width."""
+_WIDEST = 1024
+"""Wider inputs are only rescaled, since a whitening matrix costs the square of the width."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -61,11 +62,11 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     """Nearly the same matrices with all singular values equal, and entries of size 1, by Newton-Schulz steps."""
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = x.div(x.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    x = x * x.shape[2] ** 0.5
+    x = x * math.sqrt(x.shape[2])
     return x.mT if tall else x
 
 

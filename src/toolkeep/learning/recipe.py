@@ -9,7 +9,7 @@ from toolkeep.model.settings import Tuning
 
 
 class Recipe(Config):
-    batch_size: PositiveInt = 8
+    batch_size: PositiveInt = 6
     """New examples in a step, over all processes. Replayed ones come on top."""
     optimizer: Literal["muon", "adamw"] | None = None
     """None is Muon for LoRA and AdamW for full fine-tuning."""
@@ -29,7 +29,7 @@ class Recipe(Config):
     epochs: PositiveInt | None = None
     warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of a fixed length."""
-    min_gain: NonNegativeFloat = 0.05
+    min_gain: NonNegativeFloat = 0.08
     """Stop when 100 steps add less than this to the mean probability of the right held-out replies."""
     max_steps: PositiveInt = 5000
     time_budget: PositiveFloat | None = None

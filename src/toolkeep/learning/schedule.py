@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from toolkeep.learning.recipe import Recipe
 
-_WARMUP = 4
+_WARMUP = 3
 _FULL_RATE_STEPS = 8
-_FIRST_CHECK = 8
+_FIRST_CHECK = 6
 _PATIENCE = 40
 """Before this step, checks are too close together to tell a stall from noise."""
 _STEPS_TO_FIT = 200
@@ -76,8 +76,8 @@ class Schedule:
 
     def record(self, check: Check, recipe: Recipe) -> None:
         self.checks.append(check)
-        if check.all_right and check.probability > 0.9:
-            self._close(check.step, "every held-out example is right")
+        if check.fits and check.probability > (0.9 if check.all_right else 0.95):
+            self._close(check.step, "held-out examples have nothing more to gain")
         elif (check.fits or check.step >= _STEPS_TO_FIT) and self._stalled(recipe.min_gain):
             self._close(check.step, "held-out examples stopped improving")
 

@@ -30,8 +30,7 @@ from toolkeep.model.resources import explain_out_of_memory
 log = logging.getLogger(__name__)
 
 _TYPICAL_STEPS = 3
-_SHORT_RUN = 18
-_WHOLE_STEPS = 8
+_WHOLE_STEPS = 4
 """For this many steps every sample keeps its tail, so that a new model learns how a call ends."""
 
 
@@ -86,8 +85,6 @@ def train(
     with explain_out_of_memory(), tracking(model.runtime, name) as track:
         while schedule.end is None or trained.steps < schedule.end:
             number = trained.steps
-            if number >= _SHORT_RUN:
-                model.speed_up()
             batches = draw(number, schedule.closing(number))
             if task.tail and number >= _WHOLE_STEPS:
                 batches[0] = _without_tails(batches[0], task.tail)
@@ -96,7 +93,7 @@ def train(
             if (penalty := strategy.penalty(model)) is not None:
                 run.optimizer.scale(penalty).backward()
                 trained.loss += penalty.item()
-            if not (math.isfinite(trained.loss) and run.optimizer.step(schedule.rate(number))):
+            if not (math.isfinite(trained.loss) and run.optimizer.step(schedule.rate(number), trained.loss)):
                 raise ToolkeepError(
                     f"{task.name}: the loss or its gradient is not finite at step {number + 1}, so nothing was "
                     "kept; lower recipe.learning_rate, or use runtime.precision=fp32 or bf16"

@@ -19,7 +19,7 @@ class Memory:
 
     def keep(self, spans: Sequence[Span]) -> Tree:
         """Drop all but the prefixes that these spans can reuse, and return those as a new tree."""
-        tree, source = Tree(), {}
+        tree, source = Tree(), dict[int, int]()
         for span in spans:
             known = self.tree.follow(span.tokens[: span.wanted[0]])
             source.update(zip(tree.add(span.tokens[: len(known)]), known, strict=True))

@@ -106,7 +106,7 @@ class Grammar:
         return [f"{rule}: {head} {rule}_a", f"{rule}_a: {_json(tool.strict_parameters)}"]
 
     def _compact(self, rule: str, tool: Tool) -> list[str]:
-        lines, required, optional = [], [], []
+        lines, required, optional = [], list[str](), list[str]()
         for number, (name, schema) in enumerate(tool.properties.items()):
             value = "value"
             if tool.name not in self.unconstrained:

@@ -43,14 +43,13 @@ class LanguageModel:
         blocks = _blocks(model)
         self._adapter = _make_trainable(model, blocks, tuning)
         if not self.sharded:
-            model.to(self.device)  # type: ignore[arg-type]
+            model.to(self.device)
         self.packs = runtime.packing and forward.can_pack(model)
         if runtime.packing and not self.packs:
             log.info("A %s model cannot read packed batches, so they are padded.", config.model_type)
         if runtime.activation_checkpointing:
             parallel.recompute_activations(blocks)
-        plain = runtime.chosen_precision == "fp32" and not self.sharded
-        self._has_half_weights, self._sped_up = plain and half_weights.available(self.device), False
+        self._can_speed_up = False
         self._net: nn.Module = model
         if self.sharded:
             parallel.shard(model, blocks, self.device, processes().size)
@@ -138,25 +137,25 @@ class LanguageModel:
 
     def merged(self) -> PreTrainedModel:
         """The plain model with the adapter folded in. It can answer, but no longer be trained."""
-        half_weights.unpack(self.model)
-        self._sped_up = False
         if self._adapter is not None:
             self._adapter.merge_and_unload()
             self._adapter = None
-        return self.model.requires_grad_(False)
+        self.model.requires_grad_(False)
+        return self.model
 
     def freeze(self) -> None:
         """Make it fast to answer with, for good. A sharded or half-precision model keeps its adapter apart."""
         if not self.sharded and self.model.dtype == torch.float32:
             self.merged()
-            if self._has_half_weights:
+            if self.runtime.chosen_precision == "fp32" and half_weights.available(self.device):
                 half_weights.round_weights(self.model)
+                self._can_speed_up = True
 
     def speed_up(self) -> None:
-        """Spend a few seconds to make every later pass faster. No result changes by more than rounding."""
-        if self._has_half_weights and not self._sped_up:
+        """Spend a second to make a frozen model's short passes faster. Its answers stay the same."""
+        if self._can_speed_up:
             half_weights.pack(self.model)
-            self._sped_up = True
+            self._can_speed_up = False
 
 
 def _blocks(model: PreTrainedModel) -> nn.ModuleList:

@@ -83,8 +83,8 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
     if earlier.samples:
         strategy.finish_task(earlier, model)
     cost = estimate(model, sum(map(len, task.samples)) * 3 // 2)
-    if cost.seconds > 60:
-        log.info("One pass over the %d examples takes %s.", len(task.samples), cost)
+    if cost.seconds > 300:
+        log.info("An epoch of the %d examples would take %s.", len(task.samples), cost)
     trained = train(
         model,
         task,

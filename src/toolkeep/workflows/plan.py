@@ -134,7 +134,8 @@ def _migrate(plan: Plan) -> None:
     def migrate(row: Row) -> Row:
         nonlocal migrated
         example = row.example
-        if not any(call.name in changes for part in (example, *example.turns) for call in part.calls):
+        earlier = (call for turn in example.turns for call in turn.calls)
+        if not any(call.name in changes for call in (*example.calls, *earlier)):
             return row
         text = " ".join(turn.content for turn in example.turns if turn.role == "user")
 
