@@ -40,7 +40,7 @@ class Doomed(Replay):
         return super().loss(outputs)
 """
 LEARNS = ["tuning.method=full", "recipe.learning_rate=5e-3", "recipe.batch_size=8", "recipe.epochs=8"]
-BRIEF = ["train_rows=8", "test_rows=1"]
+BRIEF = ["train_rows=6", "test_rows=1"]
 
 
 @pytest.fixture

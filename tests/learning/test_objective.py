@@ -8,10 +8,10 @@ from toolkeep.data.example import Example
 from toolkeep.learning.objective import accumulate, assess, target_logits
 from toolkeep.learning.recipe import StrategySettings
 from toolkeep.learning.strategies.base import Strategy
-from toolkeep.model import half_weights
+from toolkeep.model import attention, forward, half_weights
 from toolkeep.model.encoder import Encoder
 from toolkeep.model.language_model import LanguageModel
-from toolkeep.model.packing import Tree, split_evenly
+from toolkeep.model.packing import Span, Tree, split_evenly
 from toolkeep.model.settings import Runtime, Tuning
 from toolkeep.tools.syntax import Hermes
 from toolkeep.tools.tool import Catalog
@@ -69,6 +69,34 @@ def test_packed_loss_and_gradients_equal_padded(tiny_model, architecture, method
     model = load(tiny_model(architecture), method)
     assert model.packs
     compare(model)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "opt", "qwen3"])
+@torch.no_grad()
+def test_attention_goes_path_by_path_with_and_without_a_cache(tiny_model, architecture, monkeypatch):
+    model, memory, rows = load(tiny_model(architecture), "lora"), forward.Memory(), []
+    attend = attention.sdpa_attention_forward
+    monkeypatch.setattr(
+        attention,
+        "sdpa_attention_forward",
+        lambda m, q, *a, **k: rows.append(len(q)) or attend(m, q, *a, **k),
+    )
+    for extra in (0, 14):
+        spans = [Span([7, *range(n, 2 * n + extra)], [n]) for n in range(10, 22)]
+        logits = model.logits(spans, memory)
+        assert rows[-1] == len(spans)
+        torch.testing.assert_close(
+            logits, forward.padded(model.model, model.model, spans), rtol=1e-4, atol=1e-4
+        )
+
+
+def test_the_fused_adapter_equals_pefts(tiny_model):
+    model = load(tiny_model("llama"), "lora")
+    fused = reference(model, batches(model)), gradients(model)
+    assert sum(vars(module).pop("forward", None) is not None for module in model.model.modules()) == 14
+    torch.testing.assert_close(
+        (reference(model, batches(model)), gradients(model)), fused, rtol=1e-3, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(

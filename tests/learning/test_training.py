@@ -74,6 +74,11 @@ def test_each_epoch_has_every_sample_once():
     assert epochs[0] != epochs[1]
 
 
+def test_an_epoch_spreads_each_tool_evenly():
+    stream = Stream(Task("t", samples("a", 90) + samples("b", 30)), batch_size=12, seed=0)
+    assert [[s.group for s in stream.batch(step)].count("b") for step in range(10)] == [3] * 10
+
+
 def test_the_reservoir_is_bounded_and_fair():
     kept = Counter()
     for seed in range(100):
@@ -153,7 +158,7 @@ def test_muon_evens_out_directions_and_whitening_evens_out_inputs():
     assert values.max() / values.min() < 2
     x = torch.randn(4000, 8) * scales.sqrt() @ torch.linalg.qr(torch.randn(8, 8))[0]
     white = x @ _whitener(x.T @ x).T
-    assert white.square().mean() == pytest.approx(x.square().mean(), rel=0.01)
+    assert white.square().mean().item() == pytest.approx(x.square().mean().item(), rel=0.01)
     assert torch.linalg.cond(white.T @ white) < 5 < 50 < torch.linalg.cond(x.T @ x)
 
 

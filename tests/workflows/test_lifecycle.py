@@ -1,5 +1,7 @@
 """Refusal, change, retirement, corrections, rollback and rebuilding."""
 
+import random
+
 import pytest
 import tiny
 
@@ -29,7 +31,10 @@ def trained_on(monkeypatch):
 
     def spy(plan, encoder, **options):
         tasks = curriculum(plan, encoder, **options)
-        seen.extend(encoder.text(s.prompt + s.target) for task in tasks for s in task.samples)
+        variants = [s for seed in range(3) for s in tasks[0].vary(random.Random(seed))]
+        seen.extend(
+            encoder.text(s.prompt + s.target) for s in (*tasks[0].samples, *variants, *tasks[1].samples)
+        )
         return tasks
 
     monkeypatch.setattr(candidate, "curriculum", spy)

@@ -17,6 +17,15 @@ from toolkeep.tools.tool import Catalog
 
 _SHARE = 0.6
 """The chance that a value is swapped."""
+_BEGINS, _ENDS = re.compile(r"(?<![\w-])(?<!\d[.,:])"), re.compile(r"(?!\w|[.,:]\d)")
+
+
+def _places(text: str, request: str) -> Iterator[tuple[int, int]]:
+    """Where the text stands as whole words or a whole number."""
+    start = -1
+    while (start := request.find(text, start + 1)) >= 0:
+        if _BEGINS.match(request, start) and _ENDS.match(request, start + len(text)):
+            yield start, start + len(text)
 
 
 def copied(example: Example) -> Iterator[tuple[int, str, int, int]]:
@@ -25,12 +34,9 @@ def copied(example: Example) -> Iterator[tuple[int, str, int, int]]:
     found = []
     for number, call in enumerate(example.calls):
         for name, value in call.arguments.items():
-            if type(value) in (str, int, float) and (text := str(value)).strip() and text not in earlier:
-                places = re.finditer(
-                    rf"(?<![\w-])(?<!\d[.,:]){re.escape(text)}(?!\w|[.,:]\d)", example.request
-                )
-                if len(spans := [place.span() for place in places]) == 1:
-                    found.append((number, name, *spans[0]))
+            stated = type(value) in (str, int, float) and (text := str(value)).strip() and text not in earlier
+            if stated and len(spans := list(_places(text, example.request))) == 1:
+                found.append((number, name, *spans[0]))
     for item in found:
         if not any(other is not item and other[2] < item[3] and item[2] < other[3] for other in found):
             yield item

@@ -14,7 +14,7 @@ class Recipe(Config):
     optimizer: Literal["muon", "adamw"] | None = None
     """None is Muon for LoRA and AdamW for full fine-tuning."""
     learning_rate: PositiveFloat | None = None
-    """The peak. None is 1e-3 for LoRA and 1e-4 for full fine-tuning."""
+    """The peak. None is 1e-3 for LoRA and 1e-4 for full fine-tuning; `learn` halves that after the first task."""
     momentum: float = Field(default=0.8, ge=0, lt=1)
     """Muon's."""
     betas: tuple[float, float] = (0.9, 0.99)
@@ -29,7 +29,7 @@ class Recipe(Config):
     epochs: PositiveInt | None = None
     warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of a fixed length."""
-    min_gain: NonNegativeFloat = 0.08
+    min_gain: NonNegativeFloat = 0.1
     """Stop when 100 steps add less than this to the mean probability of the right held-out replies."""
     max_steps: PositiveInt = 5000
     time_budget: PositiveFloat | None = None

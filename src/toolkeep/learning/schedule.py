@@ -84,11 +84,12 @@ class Schedule:
     def _stalled(self, min_gain: float) -> bool:
         if self.checks[-1].step < _PATIENCE:
             return False
-        *_, older, last, now = self.checks
+        # Two checks back, since from one to the next the noise is as large as the gain.
+        *_, older, _, now = self.checks
         if now.loss > 0.98 * older.loss and now.probability < older.probability + 0.02:
             return True
         # Early on, whole replies are improbable however fast their tokens improve.
-        gain = (now.probability - last.probability) / (now.step - last.step) * 100
+        gain = (now.probability - older.probability) / (now.step - older.step) * 100
         return now.probability > 0.4 and gain < min_gain
 
     def limit(self, step: int, seconds: float, recipe: Recipe) -> None:

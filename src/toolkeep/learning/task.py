@@ -1,6 +1,7 @@
 """What one step of a continual run learns, and the order in which its samples come."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -36,5 +37,16 @@ class Stream:
         if epoch != self._epoch:
             rng = random.Random(f"{self._seed}/{self._task.name}/epoch {epoch}")
             samples = self._task.vary(rng) if epoch and self._task.vary else self._task.samples
-            self._epoch, self._order = epoch, rng.sample(samples, len(samples))
+            self._epoch, self._order = epoch, _interleaved(samples, rng)
         return self._order[at * self._batch_size : (at + 1) * self._batch_size]
+
+
+def _interleaved(samples: Sequence[Sample], rng: random.Random) -> list[Sample]:
+    """A shuffle that spreads each tool evenly. After a chance run of one tool, the model would favour it."""
+    groups = defaultdict(list)
+    for sample in rng.sample(samples, len(samples)):
+        groups[sample.group].append(sample)
+    places = [
+        ((at + rng.random()) / len(own), sample) for own in groups.values() for at, sample in enumerate(own)
+    ]
+    return [sample for _, sample in sorted(places, key=lambda place: place[0])]

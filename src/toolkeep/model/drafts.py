@@ -26,9 +26,9 @@ _AHEAD = 60
 
 
 def _features(word: str) -> tuple[str, str]:
-    return word.casefold(), "0" if word[0].isdigit() else "A" if word[0].isupper() else "a" if word[
-        0
-    ].isalpha() else "."
+    first = word[0]
+    shape = "0" if first.isdigit() else "A" if first.isupper() else "a" if first.isalpha() else "."
+    return word.casefold(), shape
 
 
 class _Tagger:

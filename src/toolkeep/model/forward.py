@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import DynamicCache, PreTrainedModel
 
+from toolkeep.model import attention
 from toolkeep.model.packing import Span, Tree
 
 
@@ -35,7 +36,11 @@ class Memory:
 
 
 def packed(
-    net: nn.Module, model: PreTrainedModel, spans: Sequence[Span], memory: Memory | None = None
+    net: nn.Module,
+    model: PreTrainedModel,
+    spans: Sequence[Span],
+    memory: Memory | None = None,
+    by_path: bool = False,
 ) -> Tensor:
     """The wanted logits of all spans, one row each, from one pass without padding."""
     tree = memory.keep(spans) if memory else Tree()
@@ -48,10 +53,13 @@ def packed(
     extra: dict[str, Any] = {"logits_to_keep": wanted} if selects else {}
     if memory:  # Transformers is renaming this argument.
         extra["cache" if "cache" in accepted else "past_key_values"] = memory.cache
+    mask = tree.mask(paths, cached, _mask_type(model)).to(device)
+    if attention.installed(model):
+        extra["tree_paths"] = attention.Paths.of(paths, cached, mask, always=by_path)
     logits: Tensor = net(
         input_ids=torch.tensor([tree.tokens[cached:]], device=device),
         position_ids=torch.tensor([tree.positions[cached:]], device=device),
-        attention_mask=tree.mask(paths, cached, _mask_type(model)).to(device),
+        attention_mask=mask,
         use_cache=memory is not None,
         **extra,
     ).logits[0]
@@ -79,7 +87,8 @@ def can_pack(model: PreTrainedModel) -> bool:
     plain = padded(model, model, first + second).float()
     try:
         memory = Memory()
-        tree = torch.cat([packed(model, model, spans, memory) for spans in (first, second)]).float()
+        parts = packed(model, model, first, memory, by_path=True), packed(model, model, second, memory)
+        tree = torch.cat(parts).float()
     except Exception:  # Each architecture has its own way to refuse a 4-D mask.
         return False
     tolerance = 1e-4 if model.dtype == torch.float32 and model.device.type == "cpu" else 5e-2

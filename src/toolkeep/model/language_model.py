@@ -7,14 +7,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
-from transformers.pytorch_utils import Conv1D
 
 from toolkeep.errors import InputError, ToolkeepError
-from toolkeep.model import forward, half_weights, hub, parallel
+from toolkeep.model import adapter, attention, forward, half_weights, hub, parallel
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
 from toolkeep.model.resources import explain_out_of_memory, reuse_freed_memory
@@ -23,7 +21,6 @@ from toolkeep.model.settings import Runtime, Tuning
 log = logging.getLogger(__name__)
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_LORA_SCALE = 2
 
 
 class LanguageModel:
@@ -38,10 +35,14 @@ class LanguageModel:
         self.max_length: int = getattr(config, "max_position_embeddings", None) or 2048
         self.vocabulary_size: int = config.vocab_size
         # Attention over a tree costs the square of its size, so a pass is bounded however large the batch is.
-        self.pass_tokens = runtime.pass_tokens or (512 if self.device.type == "cpu" else 2048)
+        self.pass_tokens = runtime.pass_tokens or (768 if self.device.type == "cpu" else 2048)
         self._window: float = getattr(config, "sliding_window", None) or math.inf
         blocks = _blocks(model)
-        self._adapter = _make_trainable(model, blocks, tuning)
+        self._adapter = adapter.make_trainable(model, blocks, tuning)
+        if runtime.chosen_precision == "fp32":
+            adapter.fuse(model)
+        if runtime.packing:
+            attention.install(model)
         if not self.sharded:
             model.to(self.device)
         self.packs = runtime.packing and forward.can_pack(model)
@@ -161,22 +162,3 @@ class LanguageModel:
 def _blocks(model: PreTrainedModel) -> nn.ModuleList:
     stacks = [module for module in model.modules() if isinstance(module, nn.ModuleList)]
     return max(stacks, key=lambda stack: sum(parameter.numel() for parameter in stack.parameters()))
-
-
-def _make_trainable(model: PreTrainedModel, blocks: nn.ModuleList, tuning: Tuning) -> PeftModel | None:
-    upper = blocks[-math.ceil(tuning.top_layers * len(blocks)) :]
-    if tuning.method == "full":
-        model.requires_grad_(tuning.top_layers == 1)
-        upper.requires_grad_(True)
-        return None
-    linear = {module for module in upper.modules() if isinstance(module, nn.Linear | Conv1D)}
-    config = LoraConfig(
-        r=tuning.rank,
-        lora_alpha=_LORA_SCALE * tuning.rank,
-        target_modules=[name for name, module in model.named_modules() if module in linear],
-        fan_in_fan_out=any(isinstance(module, Conv1D) for module in linear),
-        task_type="CAUSAL_LM",
-    )
-    adapter = get_peft_model(model, config)
-    assert isinstance(adapter, PeftModel)
-    return adapter.eval()

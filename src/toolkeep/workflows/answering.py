@@ -49,7 +49,9 @@ class Answerer:
             for number, query in enumerate(queries)
         ]
 
-    def score(self, examples: Sequence[Example], progress: Listener = ignore) -> list[Outcome]:
+    def score(
+        self, examples: Sequence[Example], progress: Listener = ignore, *, constrained: bool = True
+    ) -> list[Outcome]:
         """The answers that `answer` gives, found faster by drafting the expected calls."""
         counter, began = itertools.count(1), time.monotonic()
 
@@ -59,9 +61,8 @@ class Answerer:
             progress(Progress("Scoring", done, len(examples), left))
 
         outcomes = []
-        for example, decoded in zip(
-            examples, self.decoder.decode_examples(examples, finished=finished), strict=True
-        ):
+        replies = self.decoder.decode_examples(examples, constrained=constrained, finished=finished)
+        for example, decoded in zip(examples, replies, strict=True):
             answer = (
                 Answer((), 1.0) if self._finished(Query(example)) else self._read(decoded, Query(example))
             )

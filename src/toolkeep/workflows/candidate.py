@@ -32,8 +32,8 @@ from toolkeep.workflows.settings import Method
 log = logging.getLogger(__name__)
 
 _RECORD = "candidate.json"
-_CORRECTION_RATE = 0.5
-"""A few corrections need a nudge, not a new tool's steps."""
+_LATER_RATE = 0.5
+"""Weights that already write calls have less to learn, and more that large steps would shake loose."""
 
 
 class Candidate(Config):
@@ -77,8 +77,8 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
     joint = strategy.joint or plan.fresh_start
     task, earlier = curriculum(plan, encoder_for(model, version), joint=joint, seed=method.seed)
     recipe = settings.recipe
-    if version.action.startswith("correct") and recipe.learning_rate is None:
-        recipe = recipe.changed({"learning_rate": _CORRECTION_RATE * recipe.peak_rate(model.tuning)})
+    if start.files and recipe.learning_rate is None:
+        recipe = recipe.changed({"learning_rate": _LATER_RATE * recipe.peak_rate(model.tuning)})
     # A strategy's memory is made anew from the stored examples, so it follows every migration and rollback.
     if earlier.samples:
         strategy.finish_task(earlier, model)

@@ -15,8 +15,10 @@ from toolkeep.model.encoder import Encoder, Sample
 from toolkeep.store.rows import Labels
 from toolkeep.workflows.plan import Plan
 
-_MEMORY = 4096
+_MEMORY = 2048
 """Earlier examples that one run can replay. They are drawn anew for each run, evenly from all tools."""
+_VARIANTS = 4
+"""The most variants of one earlier example."""
 _WATCHED_NEW, _WATCHED_OLD = 40, 8
 """Held-out examples that a check reads. These caps make its cost independent of the catalog's size."""
 
@@ -28,14 +30,6 @@ def curriculum(plan: Plan, encoder: Encoder, *, joint: bool, seed: int) -> tuple
     def sample(row: Row, example: Example | None = None) -> Sample:
         return replace(encoder.sample(example or labels.example(row)), group=labels.groups(row)[0])
 
-    def evenly(rows: Iterable[Row], most: int) -> list[Sample]:
-        groups = defaultdict(list)
-        for row in rows:
-            groups[labels.groups(row)[0]].append(row)
-        shuffled = [rng.sample(own, len(own)) for own in rng.sample(list(groups.values()), len(groups))]
-        dealt = (row for turn in itertools.zip_longest(*shuffled) for row in turn if row)
-        return [sample(row) for row in itertools.islice(dealt, most)]
-
     new: dict[str, list[Row]] = defaultdict(list)
     old: dict[str, list[Row]] = defaultdict(list)
     for row in plan.rows:
@@ -45,34 +39,46 @@ def curriculum(plan: Plan, encoder: Encoder, *, joint: bool, seed: int) -> tuple
         sample(row)  # An example that is too long must stop the run now, not after training.
 
     learned, spare = _cap_declines(new["train"] + new["correction"], labels, rng)
-    swapper = Swapper(
-        map(labels.example, new["train"] + old["train"] * bool(new["correction"])), encoder.catalog
-    )
-    samples = [sample(row) for row in learned]
+    replayed = _evenly(old["train"] + old["correction"] + spare, _MEMORY, labels, rng)
+    swapper = Swapper(map(labels.example, learned + replayed), encoder.catalog)
+    unseen = {row.example.near_key for rows in (new, old) for row in rows["gate"] + rows["stop"]}
 
-    def vary(rng: random.Random) -> list[Sample]:
+    def variant(row: Row, rng: random.Random) -> Sample:
+        varied = swapper.vary(labels.example(row), rng)
         # A correction is about its own words, so it keeps them half of the time.
-        return [
-            plain if row.split == "correction" and rng.random() < 0.5 else variant(row, plain, rng)
-            for row, plain in zip(learned, samples, strict=True)
-        ]
-
-    def variant(row: Row, plain: Sample, rng: random.Random) -> Sample:
+        if varied.near_key in unseen or (row.split == "correction" and rng.random() < 0.5):
+            return sample(row)
         try:
-            return sample(row, swapper.vary(labels.example(row), rng))
+            return sample(row, varied)
         except InputError:  # With a longer value it no longer fits the model.
-            return plain
+            return sample(row)
 
+    watched = _evenly(new["stop"], _WATCHED_NEW, labels, rng) + _evenly(
+        old["stop"], _WATCHED_OLD, labels, rng
+    )
     one_call_each = all(len(row.example.calls) < 2 for row in plan.rows)
     task = Task(
         plan.version.action.partition(" ")[2] or "all tools",
-        samples,
-        held_out=evenly(new["stop"], _WATCHED_NEW) + evenly(old["stop"], _WATCHED_OLD) if new["stop"] else (),
+        [sample(row) for row in learned],
+        held_out=[sample(row) for row in watched] if new["stop"] else (),
         must_fit=[sample(row) for row in new["correction"] + old["correction"]],
-        vary=vary,
+        vary=lambda rng: [variant(row, rng) for row in learned],
         tail=len(encoder.tokens(encoder.syntax.closing)) if one_call_each else 0,
     )
-    return task, Task("earlier tools", evenly(old["train"] + old["correction"] + spare, _MEMORY))
+    # Rows that are known by heart give no gradient, and would protect nothing. So variants are replayed.
+    memory = [variant(row, rng) for row in (replayed * _VARIANTS)[:_MEMORY]]
+    return task, Task("earlier tools", memory)
+
+
+def _evenly(rows: Iterable[Row], most: int, labels: Labels, rng: random.Random) -> list[Row]:
+    """Random rows, from each tool in turn."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[labels.groups(row)[0]].append(row)
+    shuffled = [rng.sample(own, len(own)) for own in rng.sample(list(groups.values()), len(groups))]
+    return list(
+        itertools.islice((row for turn in itertools.zip_longest(*shuffled) for row in turn if row), most)
+    )
 
 
 def _cap_declines(rows: Sequence[Row], labels: Labels, rng: random.Random) -> tuple[list[Row], list[Row]]:

@@ -1,0 +1,123 @@
+"""Learn a data set's tools one after another with default settings, and plot accuracy against minutes.
+
+    python benchmarks/one_at_a_time.py DATA OUT [--examples N] [--no-scoring]
+
+DATA has one folder a tool, as snips/ does; they are learned in name order. A step's time is that of a whole
+`toolkeep learn` command, gate included. Test rows are read only once the last step is done. Finished work is
+kept in OUT/results.json, so the same command goes on after a kill; a step that was cut off is timed afresh.
+"""
+
+import argparse
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+import toolkeep
+from toolkeep.data.generation import as_lines
+from toolkeep.data.inputs import read_inputs
+from toolkeep.report.plot import COLOURS, STYLE, png
+from toolkeep.scoring.matrix import metrics
+from toolkeep.store.store import Store
+
+
+def learn(store, folder, examples):
+    rows = folder / "train.jsonl"
+    if examples:
+        first = read_inputs([folder / "tools.json", rows]).train[:examples]
+        (rows := store.parent / f"{folder.name}.jsonl").write_bytes(as_lines(first))
+    shutil.rmtree(store / "pending", ignore_errors=True)
+    command = [sys.executable, "-m", "toolkeep", "learn", store, folder / "tools.json", rows]
+    began = time.perf_counter()
+    status = subprocess.run(command).returncode
+    seconds = round(time.perf_counter() - began)
+    if refused := status == toolkeep.GateRefused.exit_status:
+        status = subprocess.run([*command, "--force"]).returncode
+    if status:
+        sys.exit(status)
+    version = Store(store).current()
+    trained = {name: version.training[name] for name in ("steps", "presentations")}
+    return {"tool": folder.name, "version": version.number, "seconds": seconds, "refused": refused, **trained}
+
+
+def score(store, version, folders):
+    caller = toolkeep.Caller(store, version=version)
+    return [caller.score(read_inputs([folder]).test).accuracy for folder in folders]
+
+
+def score_unconstrained(store, folders):
+    """What the weights alone write, as in an export."""
+    from toolkeep.workflows.answering import Answerer
+    from toolkeep.workflows.loading import load_version
+
+    version = Store(store).current()
+    answerer = Answerer(load_version(Store(store), version), version)
+    rows = [row for folder in folders for row in read_inputs([folder]).test]
+    return toolkeep.Evaluation(tuple(answerer.score(rows, constrained=False))).accuracy
+
+
+def plot(steps):
+    minutes = list(itertools.accumulate(step["seconds"] / 60 for step in steps))
+    with rc_context(STYLE):
+        figure = Figure(figsize=(7.2, 3.4), layout="constrained")
+        axes = figure.subplots()
+        for number, (step, colour) in enumerate(zip(steps, itertools.cycle(COLOURS))):
+            own = [100 * later["scores"][number] for later in steps[number:]]
+            axes.plot(minutes[number:], own, ".-", color=colour, linewidth=1, label=step["tool"])
+        overall = [100 * sum(step["scores"]) / len(steps) for step in steps]
+        axes.plot([0, *minutes], [0, *overall], "o-", color="black", label="all tools, learned or not")
+        axes.set(xlabel="Minutes", ylabel="Whole calls right on the test rows, %", ylim=(0, 101))
+        axes.set_xlim(left=0)
+        axes.grid(axis="y")
+        figure.legend(loc="outside right center")
+        return png(figure)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--examples", type=int, help="use only the first N training rows of each tool")
+    parser.add_argument("--no-scoring", action="store_true", help="stop after the part that is timed")
+    options = parser.parse_args()
+    folders = sorted(path.parent for path in options.data.glob("*/train.jsonl"))
+    if not folders:
+        parser.error(f"{options.data} has no folder with a train.jsonl")
+    store, file = options.out / "store", options.out / "results.json"
+    if not store.exists():
+        toolkeep.init(store)
+    results = json.loads(file.read_text()) if file.exists() else {"examples": options.examples, "steps": []}
+    if results["examples"] != options.examples:
+        parser.error(f"{options.out} holds a run with another --examples")
+    steps = results["steps"]
+
+    def save():
+        file.write_text(json.dumps(results, indent=1))
+
+    for folder in folders[len(steps) :]:
+        steps.append(learn(store, folder, options.examples))
+        save()
+    if options.no_scoring:
+        return
+    for count, step in reversed(list(enumerate(steps, 1))):
+        if "scores" not in step:
+            step["scores"] = score(store, step["version"], folders[:count])
+            save()
+    if "unconstrained" not in results:
+        results["unconstrained"] = score_unconstrained(store, folders)
+    results |= asdict(metrics([step["scores"] for step in steps]))
+    results["minutes"] = round(sum(step["seconds"] for step in steps) / 60, 1)
+    save()
+    (options.out / "accuracy.png").write_bytes(plot(steps))
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Whether retraining on everything with TRL matches the last step of one_at_a_time.py in 4 times its time.
+
+    python benchmarks/retraining.py DATA RUN [--times 4] [--rates 5e-4 1e-3 2e-3]
+
+RUN is the OUT of one_at_a_time.py, from the same machine. TRL gets the same training rows, as the same tokens.
+Its rate is tuned first, off the clock, on the store's held-out rows. Its schedule follows the clock, so the decay
+ends with the budget. Its weights are scored by toolkeep's constrained decoder, as toolkeep's are.
+"""
+
+import argparse
+import json
+import random
+import time
+from pathlib import Path
+from statistics import fmean
+
+from peft import get_peft_model_state_dict
+from torch.optim import AdamW
+from torch.optim.lr_scheduler import LambdaLR
+from trl_support import sft_trainer
+
+from toolkeep.data.inputs import read_inputs
+from toolkeep.learning.objective import assess
+from toolkeep.scoring.outcome import Evaluation
+from toolkeep.store.store import Store
+from toolkeep.workflows.answering import Answerer
+from toolkeep.workflows.loading import encoder_for, load_version
+
+BATCH, WARMUP = 8, 0.05
+
+
+def retrain(model, samples, rate, seconds):
+    """Train for this long, put the weights into `model`, and return the number of examples trained on."""
+    clock = []
+
+    def used():
+        return (time.perf_counter() - clock[0]) / seconds if clock else 0.0
+
+    def stop(control):
+        control.should_training_stop = used() >= 1
+
+    trainer = sft_trainer(samples, batch_size=BATCH, rate=rate, steps=10**6, after_step=stop)
+    trained = [weight for weight in trainer.model.parameters() if weight.requires_grad]
+    trainer.optimizer = AdamW(trained, rate, weight_decay=0.0, fused=True)
+    trainer.lr_scheduler = LambdaLR(
+        trainer.optimizer, lambda step: max(0.0, min(used() / WARMUP, (1 - used()) / (1 - WARMUP)))
+    )
+    clock.append(time.perf_counter())
+    steps = trainer.train().global_step
+    model.load_weights(get_peft_model_state_dict(trainer.model))
+    return steps * BATCH
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--times", type=float, default=4)
+    parser.add_argument("--rates", type=float, nargs="+", default=[5e-4, 1e-3, 2e-3])
+    parser.add_argument("--tuning-seconds", type=float, default=120, help="for each rate")
+    options = parser.parse_args()
+    last = json.loads((options.run / "results.json").read_text())["steps"][-1]
+    store = Store(options.run / "store")
+    version = store.current()
+    model = load_version(store, version)
+    encoder, rows = encoder_for(model, version), [row for row in store.rows(version) if not row.aside]
+    samples = [encoder.sample(row.example) for row in rows if row.split == "train"]
+    held_out = [encoder.sample(row.example) for row in rows if row.split == "stop"]
+    held_out = random.Random(0).sample(held_out, min(128, len(held_out)))
+
+    losses = {}
+    for rate in options.rates if len(options.rates) > 1 else ():
+        retrain(model, samples, rate, options.tuning_seconds)
+        losses[rate] = fmean(loss for loss, _ in assess(model, held_out))
+    rate, budget = min(losses, key=losses.get, default=options.rates[0]), options.times * last["seconds"]
+    trained = retrain(model, samples, rate, budget)
+    test = [
+        row for file in sorted(options.data.glob("*/test.jsonl")) for row in read_inputs([file.parent]).test
+    ]
+    accuracy = Evaluation(tuple(Answerer(model, version).score(test))).accuracy
+    theirs = {"seconds": budget, "accuracy": accuracy, "examples": trained, "rate": rate, "tuning": losses}
+    ours = {"seconds": last["seconds"], "accuracy": fmean(last["scores"]) if "scores" in last else None}
+    print(json.dumps({"toolkeep": ours, "TRL": theirs}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""TRL's SFTTrainer at its best fair settings: toolkeep's own tokens and LoRA, float32, no gradient checkpointing."""
+
+import tempfile
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
+from trl import SFTConfig, SFTTrainer
+
+from toolkeep.model.resources import reuse_freed_memory
+from toolkeep.model.settings import DEFAULT_MODEL, Tuning
+
+
+class _AfterStep(TrainerCallback):
+    def __init__(self, function):
+        self.function = function
+
+    def on_step_end(self, args, state, control, **others):
+        self.function(control)
+
+
+def sft_trainer(samples, *, batch_size, rate, steps, after_step, **settings):
+    """`after_step` gets the trainer's control object. Batches hold rows of like length, so padding is small."""
+    reuse_freed_memory()
+    rows = [
+        {"input_ids": [*s.prompt, *s.target], "labels": [-100] * len(s.prompt) + list(s.target)}
+        for s in samples
+    ]
+    config = SFTConfig(
+        tempfile.gettempdir(),
+        per_device_train_batch_size=batch_size,
+        learning_rate=rate,
+        max_steps=steps,
+        optim="adamw_torch_fused",
+        train_sampling_strategy="group_by_length",
+        pad_to_multiple_of=None,
+        gradient_checkpointing=False,
+        bf16=False,
+        use_cpu=True,
+        save_strategy="no",
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+        **settings,
+    )
+    rank = Tuning().rank
+    return SFTTrainer(
+        AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL, dtype=torch.float32),
+        config,
+        train_dataset=Dataset.from_list(rows),
+        processing_class=AutoTokenizer.from_pretrained(DEFAULT_MODEL),
+        peft_config=LoraConfig(
+            r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM"
+        ),
+        callbacks=[_AfterStep(after_step)],
+    )
