@@ -34,11 +34,11 @@ def teach(store, folder):
 
 
 def score(store, *folders):
-    caller, scores = toolkeep.Caller(store), {}
+    caller, results = toolkeep.Caller(store), {}
     for folder in folders:
-        result = caller.score(read_inputs([folder], caller.catalog).test)
-        scores[folder.name] = {**result.overall.to_json(), "calibration_error": result.calibration_error}
-    return scores
+        results[folder.name] = caller.score(read_inputs([folder], caller.catalog).test)
+    results["all"] = toolkeep.Evaluation(sum((result.outcomes for result in results.values()), ()))
+    return {n: {**r.overall.to_json(), "calibration_error": r.calibration_error} for n, r in results.items()}
 
 
 def unconstrained(store, folder):

@@ -1,4 +1,4 @@
-"""TRL's SFTTrainer at its best fair settings: toolkeep's own tokens and LoRA, float32, no gradient checkpointing."""
+"""TRL's SFTTrainer at its best fair settings: the same tokens and LoRA, float32, no gradient checkpointing."""
 
 import tempfile
 

@@ -16,6 +16,7 @@ import toolkeep
 from toolkeep.data.expansion import expand
 from toolkeep.data.generation import as_lines, write
 from toolkeep.data.inputs import read_inputs
+from toolkeep.tools.call import describe
 
 HOME = Path(__file__).parents[1] / "examples" / "home"
 TARGET = 0.9
@@ -51,7 +52,7 @@ def main() -> int:
         kinds[kind] = {"rows": len(examples), "accuracy": evaluation.accuracy}
         print(f"{kind:<14} {evaluation.accuracy:6.1%} of {len(examples)}", flush=True)
         for miss in evaluation.misses:
-            print(f"  {miss}", file=sys.stderr)
+            print(f"  {miss.example.request!a}: {describe(miss.calls)!a}", file=sys.stderr)
     results = {"seed": options.seed, "training_rows": len(rows.train), "seconds": seconds, "kinds": kinds}
     (options.out / "results.json").write_text(json.dumps(results, indent=1))
     return int(any(kind["accuracy"] < TARGET for kind in kinds.values()))

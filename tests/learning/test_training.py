@@ -45,8 +45,8 @@ def test_a_fixed_run_warms_up_and_decays_linearly():
     assert [schedule.rate(step) for step in range(10)] == [0.5, 1, *(n / 8 for n in range(8, 0, -1))]
 
 
-def follow(probability, recipe, fits=True):
-    schedule, step = Schedule.plan(recipe, 10), 0
+def follow(probability, recipe, fits=True, least=0):
+    schedule, step = Schedule.plan(recipe, 10, least), 0
     while schedule.end is None or step < schedule.end:
         step += 1
         if schedule.end is None and step >= schedule.next_check:
@@ -61,6 +61,11 @@ def test_an_open_run_goes_on_while_it_improves_and_no_longer():
     assert quick[0] < 120 < 240 < slow[0] < 900
     assert "stopped improving" in slow[1]
     assert follow(lambda step: 0.5, Recipe(), fits=False)[0] > 200
+
+
+def test_easy_held_out_rows_do_not_end_a_run_before_its_least_samples():
+    assert follow(lambda step: 0.99, Recipe())[0] * 6 < 100
+    assert 300 <= follow(lambda step: 0.99, Recipe(), least=300)[0] * 6 < 450
 
 
 def test_a_time_budget_ends_the_run_in_time():

@@ -57,6 +57,12 @@ def test_a_small_loss_on_every_tool_is_refused():
     assert set(history.update(a=range(3), b=range(3), c=range(3), d=range(3)).values()) == {"harmed"}
 
 
+def test_one_tools_collapse_puts_no_blame_on_anothers_noise():
+    history = History(a=40, b=40)
+    history.update()
+    assert history.update(a=range(40), b=[0]) == {"a": "harmed", "b": "passed"}
+
+
 def test_a_forced_loss_is_not_refused_again():
     history = History(a=40)
     history.update()

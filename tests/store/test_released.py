@@ -1,6 +1,7 @@
 """A store that format 1's release wrote. Never make it anew: every later release must open it as it is.
 
-It learned `lamp` (1) and `fan` (2), renamed lamp's `room` to `place` (3), and retired `fan` (4). Version 1 is pruned.
+It learned `lamp` (1) and `fan` (2), renamed lamp's `room` to `place` (3), and retired `fan` (4).
+Version 1 is pruned.
 """
 
 import shutil

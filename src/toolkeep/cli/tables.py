@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from toolkeep.cli.output import out
-from toolkeep.data.faults import printable
+from toolkeep.data.faults import count, printable
 
 if TYPE_CHECKING:
     from toolkeep.scoring.gate import Finding
@@ -43,9 +43,9 @@ def print_findings(findings: Sequence["Finding"]) -> None:
     if len(listed) < len(findings):
         out.print(f"{len(screened)} more tools were screened: a sample of each one's cases is still right.")
     for finding in (finding for finding in findings if finding.broken):
-        shown = finding.broken[:_SHOWN]
+        shown, requests = finding.broken[:_SHOWN], count(len(finding.broken), "request")
         out.print(
-            f"\n{finding.tool}: {len(finding.broken)} requests that version {finding.against} got right broke"
+            f"\n{finding.tool}: {requests} that version {finding.against} got right broke"
             + f"; the first {_SHOWN}" * (len(shown) < len(finding.broken))
         )
         print_table(

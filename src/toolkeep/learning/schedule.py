@@ -45,12 +45,14 @@ class Schedule:
     end: int | None = None
     reason: str = "its planned length"
     checks: list[Check] = field(default_factory=list)
+    least: int = 0
+    """Checks that come well before this step end nothing."""
 
     @classmethod
-    def plan(cls, recipe: Recipe, steps_per_epoch: int) -> "Schedule":
+    def plan(cls, recipe: Recipe, steps_per_epoch: int, least_samples: int = 0) -> "Schedule":
         steps = recipe.steps or (recipe.epochs and recipe.epochs * steps_per_epoch)
         if not steps:
-            return cls(_WARMUP)
+            return cls(_WARMUP, least=least_samples // recipe.batch_size)
         warmup = math.ceil(recipe.warmup * steps)
         return cls(warmup, decay_from=warmup, end=steps)
 
@@ -76,6 +78,8 @@ class Schedule:
 
     def record(self, check: Check, recipe: Recipe) -> None:
         self.checks.append(check)
+        if self.next_check <= self.least:
+            return
         if check.fits and check.probability > (0.9 if check.all_right else 0.95):
             self._close(check.step, "held-out examples have nothing more to gain")
         elif (check.fits or check.step >= _STEPS_TO_FIT) and self._stalled(recipe.min_gain):

@@ -22,6 +22,8 @@ class Task:
     """Makes a variant of each sample, for every epoch after the first."""
     tail: int = 0
     """How many tokens at the end of a call never hold a decision. Most samples are trained without them."""
+    least: int = 0
+    """About how many samples to see before the held-out ones may end training."""
 
 
 class Stream:

@@ -74,7 +74,7 @@ def train(
         optimizer = Optimizer(
             model, recipe, (typical[at : at + 12] for at in range(0, min(36, len(typical)), 12))
         )
-    run = _Run(model, optimizer, Schedule.plan(recipe, stream.steps_per_epoch))
+    run = _Run(model, optimizer, Schedule.plan(recipe, stream.steps_per_epoch, task.least))
     if checkpoint:
         run.restore(checkpoint)
     schedule, trained = run.schedule, run.trained

@@ -43,7 +43,7 @@ def _fused(layer: Any, x: Tensor) -> Any:
 
 
 def fuse(model: nn.Module) -> None:
-    """Add an adapter's product straight to its layer's output; PEFT makes three more passes over that. Float32 only."""
+    """In float32, add an adapter's product straight to its layer's output, which PEFT reads three times more."""
     for layer in model.modules():
         if isinstance(layer, LoraLinear):
             layer.forward = partial(_fused, layer)  # type: ignore[method-assign]

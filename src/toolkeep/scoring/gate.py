@@ -125,8 +125,14 @@ def judge(
     }
     judged = [tool for tool in scored if tool in latest and tool != CORRECTIONS]
     chance = _CHANCE / (len(judged) + len(screened) + 1)
-    # Tools that failed a screen are no fair sample of the catalog, so they stay out of the pooled test.
-    pooled = [tool for tool in judged if tool not in screens]
+    # Tools that failed a screen are no fair sample of the catalog, and one that is harmed by itself would bring
+    # blame on the rest. So they stay out of the pooled test.
+    pooled = [
+        tool
+        for tool in judged
+        if tool not in screens
+        and not Pairs.of(_pairs(latest[tool], scored[tool])).real_loss(chance, _TOLERANCE)
+    ]
     all_lost = Pairs.of(pair for tool in pooled for pair in _pairs(latest[tool], scored[tool]))
     widespread = all_lost.real_loss(chance, _POOLED_TOLERANCE)
 

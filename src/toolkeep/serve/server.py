@@ -32,7 +32,9 @@ def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastA
 
         caller = Caller(opened.path, version=number, floor=options.least_confidence)
         if caller.catalog:
-            caller.call("Hello")  # The first answer builds the grammar and the drafts; no client should wait.
+            # No client should wait: the first answer builds the grammar, and the second packs the weights.
+            for _ in range(2):
+                caller.call("Hello")
         else:
             log.warning("version %d knows no tools; teach it with: toolkeep learn %s PATH", number, store)
         return caller

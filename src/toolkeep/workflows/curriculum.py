@@ -19,6 +19,9 @@ _MEMORY = 2048
 """Earlier examples that one run can replay. They are drawn anew for each run, evenly from all tools."""
 _VARIANTS = 4
 """The most variants of one earlier example."""
+_MOST_UNRELATED = 600
+"""Requests that need no call have nothing in common, so a few held-out ones cannot show that the rest would teach
+nothing. Up to this many are seen in any event."""
 _WATCHED_NEW, _WATCHED_OLD = 40, 8
 """Held-out examples that a check reads. These caps make its cost independent of the catalog's size."""
 
@@ -64,6 +67,7 @@ def curriculum(plan: Plan, encoder: Encoder, *, joint: bool, seed: int) -> tuple
         must_fit=[sample(row) for row in new["correction"] + old["correction"]],
         vary=lambda rng: [variant(row, rng) for row in learned],
         tail=len(encoder.tokens(encoder.syntax.closing)) if one_call_each else 0,
+        least=min(sum(not row.example.calls and not row.built_in for row in learned), _MOST_UNRELATED),
     )
     # Rows that are known by heart give no gradient, and would protect nothing. So variants are replayed.
     memory = [variant(row, rng) for row in (replayed * _VARIANTS)[:_MEMORY]]
