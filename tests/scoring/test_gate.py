@@ -99,7 +99,7 @@ def test_a_large_catalog_is_screened_and_only_suspects_are_confirmed():
 
 def test_both_error_rates():
     refusals = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_errors.py"))["refusals"]
-    rates = refusals(3, 48, [0.0, 0.3], runs=60)
+    rates = refusals(3, 48, [0.0, 0.3], runs=300)
     assert rates[0.0] <= 0.05
     assert rates[0.3] >= 0.9
 
