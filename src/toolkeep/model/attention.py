@@ -55,9 +55,8 @@ def _padded(rows: Sequence[Sequence[int]], width: int) -> Tensor:
 
 
 def _gather(states: Tensor, nodes: Tensor) -> Tensor:
-    return (
-        states[0].transpose(0, 1).index_select(0, nodes.flatten()).unflatten(0, nodes.shape).transpose(1, 2)
-    )
+    rows = states[0].transpose(0, 1).index_select(0, nodes.flatten())
+    return rows.view(*nodes.shape, *rows.shape[1:]).transpose(1, 2)
 
 
 def _attend(

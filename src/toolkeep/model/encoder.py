@@ -31,7 +31,7 @@ class Sample:
         return len(self.prompt) + len(self.target) - 1
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _plain(tokenizer: Any) -> Tokenizer:
     """A copy that never truncates, and reads an end token in a user's text as ordinary characters."""
     plain = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())

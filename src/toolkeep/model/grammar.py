@@ -38,7 +38,7 @@ class Rules:
     parallel: bool = True
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _vocabulary(tokenizer: Any, size: int) -> LLTokenizer:
     return llguidance.hf.from_tokenizer(tokenizer, n_vocab=max(size, len(tokenizer)))
 

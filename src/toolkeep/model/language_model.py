@@ -27,7 +27,8 @@ class LanguageModel:
     """The model stays in evaluation mode: dropout would make results depend on how a batch is packed."""
 
     def __init__(self, model: PreTrainedModel, tokenizer: Any, tuning: Tuning, runtime: Runtime) -> None:
-        self.model, self.tokenizer, self.tuning, self.runtime = model.eval(), tokenizer, tuning, runtime
+        self.model: PreTrainedModel = model.eval()
+        self.tokenizer, self.tuning, self.runtime = tokenizer, tuning, runtime
         self.device = torch.device("cpu") if runtime.device == "cpu" else processes().device
         self.sharded = processes().size > 1 and runtime.chosen_parallel == "fsdp"
         self.size = sum(parameter.numel() for parameter in model.parameters())
