@@ -57,6 +57,14 @@ def test_a_full_queue_refuses_and_then_recovers(start, world, held):
     assert server.ask("timer").choices[0].finish_reason == "tool_calls"
 
 
+def test_free_memory_is_handed_back_again_and_again(start, until, monkeypatch):
+    trims = []
+    monkeypatch.setattr("toolkeep.serve.follower.TRIM_SECONDS", 0)
+    monkeypatch.setattr("toolkeep.serve.memory.trim", lambda: trims.append(None))
+    start()
+    until(lambda: len(trims) >= 2)
+
+
 def test_a_change_of_version_drops_no_request(server, world, held, until):
     during, waiting = held(server, "weather", "weather timer")
     world.current = 2

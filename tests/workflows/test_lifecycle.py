@@ -54,6 +54,11 @@ def test_a_tool_that_takes_anothers_requests_is_refused_and_force_does_not_train
     assert toolkeep.status(store).history[-1].forced
 
 
+def test_a_badly_learned_tool_is_promoted_with_a_warning(store, caplog):
+    tiny.teach(store, "door", settings={"recipe.steps": 1})
+    assert "under half of the held-out cases are right for door;" in caplog.text
+
+
 def test_gate_cases_never_move_into_training(store, trained_on, caplog):
     cases = Store(store).cases(Store(store).current())
     toolkeep.learn(store, examples=[case for case in cases if case.calls][:1])

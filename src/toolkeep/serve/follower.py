@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 30.0
+TRIM_SECONDS = 5.0
 
 
 class Follower:
@@ -31,7 +32,11 @@ class Follower:
         metrics.version.set(self.caller.version.number)
 
     def run(self, stopping: threading.Event) -> None:
+        trim_at = 0.0
         while not stopping.wait(POLL_SECONDS):
+            if time.monotonic() >= trim_at:
+                memory.trim()
+                trim_at = time.monotonic() + TRIM_SECONDS
             try:
                 self._follow()
             except Exception as error:

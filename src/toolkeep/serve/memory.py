@@ -17,5 +17,10 @@ def share_one_heap() -> None:
 def release() -> None:
     """A model holds cycles and glibc keeps freed memory, so a reload would add the size of a model."""
     gc.collect()
+    trim()
+
+
+def trim() -> None:
+    """Hand free pages back. Buffers wander through the gaps that an old model left, and would fill them all."""
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,5 +1,6 @@
 """The frame that `learn`, `retire --unlearn` and `rebuild` share: lock, plan, train, gate, promote."""
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,11 +8,14 @@ from typing import TypeVar
 
 from toolkeep.learning import strategies
 from toolkeep.learning.progress import Listener
+from toolkeep.scoring.gate import Finding
 from toolkeep.store.store import Store
 from toolkeep.store.writer import Writer, writer
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import GateRefused, Update
 from toolkeep.workflows.settings import Method
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -28,6 +32,16 @@ def on_main(work: Callable[[], T]) -> T:
 def differences(plan: Plan) -> dict[str, list[str]]:
     added = {name: ["+ a new tool"] for name in plan.version.catalog if name not in plan.parent.catalog}
     return added | {name: change.lines() for name, change in plan.changes.items()}
+
+
+def _warn_of_weak(findings: tuple[Finding, ...]) -> None:
+    """The gate protects only earlier tools, so a new one is promoted however badly it was learned."""
+    if weak := [f.tool for f in findings if f.verdict == "new" and f.after and f.after.accuracy < 0.5]:
+        log.warning(
+            "under half of the held-out cases are right for %s; toolkeep eval shows the misses. Give more "
+            "examples, or train longer with --set recipe.min_gain=0.02",
+            ", ".join(weak),
+        )
 
 
 def carry_out(
@@ -62,6 +76,7 @@ def carry_out(
         on_main(
             lambda: writers[0].promote(version, {name: folder / name for name in version.files}, plan.batches)
         )
+        _warn_of_weak(findings)
         return Update(
             version.number,
             changed=True,
