@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every run behind the measured results, cheapest first. Finished work is kept, so rerun it after a kill.
+# The paper's experiments at a size for a CPU, cheapest first. Finished work is kept, so rerun it after a kill.
 #
 #   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced glue (default: all)
 #

@@ -2,7 +2,7 @@
 
 A step moves each factor equally far along every direction of its gradient, where AdamW's step is dominated by
 a few. A layer's inputs are dominated by a few directions too, so the factor that reads them is updated as if
-they had been whitened. docs/results.md has what each part gains.
+they had been whitened.
 """
 
 import math
