@@ -1,8 +1,18 @@
 import functools
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Workers that each spin on all cores would be slower than one.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that the workers end together."""
+    items.sort(key=lambda item: not item.get_closest_marker("real_model"))
 
 
 @pytest.fixture(scope="session")

@@ -86,7 +86,7 @@ def test_direct_answers(run, tmp_path):
 def test_the_papers_recipe_runs_on_toy(run, tiny_model, architecture):
     [found] = run(benchmark="toy", preset="paper", models=[tiny_model(architecture)], overrides=BRIEF)
     assert sorted(found.tasks) == ["add", "div", "mult", "sub"]
-    assert (found.steps, found.examples_trained) == (4, 8 + 3 * 16)
+    assert (found.steps, found.examples_trained) == (4, 6 + 3 * 12)
     assert found.cell_settings["strategy"]["memory"] == 256
     assert "torch" in found.environment["versions"]
 
@@ -154,7 +154,7 @@ def test_a_cell_that_saved_nothing_binds_nobody(run, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(TypeError):
         patch.setattr(CellRun, "run", None)
         run(overrides=["train_rows=9"])
-    assert run()[0].train_rows["up"] == 8
+    assert run()[0].train_rows["up"] == 6
 
 
 def test_a_cell_that_another_job_holds_is_left_to_it(run, tmp_path):
