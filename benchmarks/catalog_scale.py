@@ -1,6 +1,6 @@
 """What adding one tool costs with 10 tools known and with 100, gate included, on a tiny model.
 
-    python benchmarks/catalog_scale.py [--known 10 100] [--repeats 3]
+    python benchmarks/catalog_scale.py [--known 10 100] [--repeats 7]
 
 Each generated tool answers to a word of its own. The known tools are learned together. Then a new one is added to
 a copy of that store, with default settings but for the rate that a random model needs.
@@ -22,6 +22,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import tiny
 
 WORDS = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lmnprst")]
+LATER = {"recipe.learning_rate": tiny.SETTINGS["recipe.learning_rate"] / 2}
+"""`learn` halves its own rate after the first task, but not a rate that it is given."""
 
 
 def lesson(words):
@@ -35,7 +37,7 @@ def lesson(words):
 def add(store, copy, word):
     shutil.copytree(store, copy)
     began = time.perf_counter()
-    update = toolkeep.learn(copy, **lesson([word]), settings=tiny.SETTINGS, force=True)
+    update = toolkeep.learn(copy, **lesson([word]), settings=LATER, force=True)
     return {
         "seconds": round(time.perf_counter() - began, 2),
         "training_seconds": round(update.seconds, 2),
@@ -47,7 +49,7 @@ def add(store, copy, word):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--known", type=int, nargs="+", default=[10, 100])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
     if max(options.known) + options.repeats > len(WORDS):
         parser.error(f"there are names for {len(WORDS)} tools")

@@ -35,7 +35,7 @@ def sft_trainer(samples, *, batch_size, rate, steps, after_step, **settings):
         optim="adamw_torch_fused",
         train_sampling_strategy="group_by_length",
         pad_to_multiple_of=None,
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         bf16=False,
         use_cpu=True,
         save_strategy="no",

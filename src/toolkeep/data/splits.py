@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from toolkeep.data.example import Example
@@ -13,7 +14,7 @@ Split = Literal["train", "stop", "gate", "correction"]
 FEWEST_TO_HOLD_OUT = 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Row:
     """An example as a store keeps it."""
 
@@ -22,6 +23,11 @@ class Row:
     aside: str | None = None
     """Why it is no longer used, if it is not."""
     built_in: bool = False
+
+    @cached_property
+    def key(self) -> str:
+        """The example's. An update asks every stored row for it several times."""
+        return self.example.key
 
 
 def held_out(total: int) -> dict[Split, int]:

@@ -39,23 +39,31 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
-        for weight in group["params"]:
-            if weight.grad is None:
-                continue
-            gradient = _apply(whole(weight.grad), self._whiteners.get(weight), transposed=True)
-            mean = self.state[weight].setdefault("mean", torch.zeros_like(gradient))
-            mean.lerp_(gradient, 1 - group["momentum"])
-            by_shape[weight.shape].append((weight, gradient.lerp(mean, group["momentum"])))
+        gradients = {weight: whole(weight.grad) for weight in group["params"] if weight.grad is not None}
+        by_shape: dict[torch.Size, dict[Tensor, Tensor]] = defaultdict(dict)
+        for weight, gradient in self._whitened(gradients, transposed=True).items():
+            if "mean" not in (state := self.state[weight]):
+                state["mean"] = torch.zeros_like(gradient)
+            state["mean"].lerp_(gradient, 1 - group["momentum"])
+            by_shape[weight.shape][weight] = gradient.lerp(state["mean"], group["momentum"])
         # The matrices are small and many, so those of one shape are worked on as one tensor.
-        for pairs in by_shape.values():
-            updates = _orthogonal(torch.stack([direction for _, direction in pairs]))
-            for (weight, _), update in zip(pairs, updates, strict=True):
+        for directions in by_shape.values():
+            updates = dict(zip(directions, _orthogonal(torch.stack([*directions.values()])), strict=True))
+            for weight, update in self._whitened(updates).items():
                 if group["weight_decay"]:
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(
-                    laid_out_like(_apply(update, self._whiteners.get(weight)), weight), alpha=group["lr"]
-                )
+                weight.sub_(laid_out_like(update, weight), alpha=group["lr"])
+
+    def _whitened(self, matrices: dict[Tensor, Tensor], *, transposed: bool = False) -> dict[Tensor, Tensor]:
+        """Reading a whitener is most of its cost, so the weights that share one are multiplied together."""
+        sharing = defaultdict(list)
+        for weight in filter(self._whiteners.__contains__, matrices):
+            sharing[self._whiteners[weight]].append(weight)
+        result = dict(matrices)
+        for whitener, weights in sharing.items():
+            product = _apply(torch.cat([matrices[w] for w in weights]), whitener, transposed=transposed)
+            result.update(zip(weights, product.split([len(weight) for weight in weights]), strict=True))
+        return result
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
@@ -70,9 +78,7 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def _apply(matrix: Tensor, whitener: Tensor | None, *, transposed: bool = False) -> Tensor:
-    if whitener is None:
-        return matrix
+def _apply(matrix: Tensor, whitener: Tensor, *, transposed: bool = False) -> Tensor:
     return matrix * whitener if whitener.ndim == 1 else matrix @ (whitener.T if transposed else whitener)
 
 

@@ -23,8 +23,6 @@ from toolkeep.model.language_model import LanguageModel
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
 
-_MANY = 64
-
 Draft = Callable[[list[int]], Sequence[int]]
 """From the tokens written so far, a guess at the next ones."""
 
@@ -179,8 +177,6 @@ class Decoder:
     ) -> list[Decoded]:
         """What the model writes for each example. The work is divided among the processes."""
         prompts = [self.encoder.prompt(example) for example in examples]
-        if len(examples) >= _MANY:
-            self.model.speed_up()
         group, jobs = processes(), []
         mine = range(group.rank, len(examples), group.size)
         for number in mine:

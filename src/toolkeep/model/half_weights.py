@@ -1,7 +1,7 @@
 """Faster answers on x86: FBGEMM reads weights stored in 16 bits, and computes in 32.
 
-A pass over a few tokens is bound by reading the weights, so it takes about half as long. Training's passes are
-bound by arithmetic, and gain nothing.
+A pass over a few tokens is bound by reading the weights, so it takes about half as long. The passes of
+training and scoring are bound by arithmetic, and would only be slowed.
 """
 
 from functools import partial

@@ -36,7 +36,7 @@ def curriculum(plan: Plan, encoder: Encoder, *, joint: bool, seed: int) -> tuple
     new: dict[str, list[Row]] = defaultdict(list)
     old: dict[str, list[Row]] = defaultdict(list)
     for row in plan.rows:
-        taught = (joint and not row.built_in) or row.example.key in plan.taught
+        taught = (joint and not row.built_in) or row.key in plan.taught
         (new if taught else old)[row.split].append(row)
     for row in new["gate"] + new["stop"]:
         sample(row)  # An example that is too long must stop the run now, not after training.

@@ -113,7 +113,7 @@ def _update_catalog(plan: Plan, inputs: Inputs) -> None:
             log.warning("%s was retired, and these examples bring it back", name)
         entries[name] = Entry(name=name, since=since, **definition)  # type: ignore[arg-type]
     revived = {name for name in plan.parent.retired if not entries[name].retired}
-    plan.taught |= {row.example.key for row in plan.rows if not revived.isdisjoint(row.example.tools)}
+    plan.taught |= {row.key for row in plan.rows if not revived.isdisjoint(row.example.tools)}
     # What a tool scored under another schema says nothing about this one.
     reset = {name for name, change in plan.changes.items() if change.matters}
     plan.version = plan.version.but(
@@ -176,7 +176,7 @@ def _without_test_requests(inputs: Inputs) -> list[Example]:
 
 def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], corrections: bool) -> list[Row]:
     """Add the examples that are not stored yet. Each supersedes stored ones with the same request."""
-    stored = {row.example.key: row for row in plan.rows}
+    stored = {row.key: row for row in plan.rows}
     unique = {example.key: example for example in examples}
     if corrections:
         for key in [key for key in unique if key in stored and stored[key].split == "gate"]:
@@ -204,7 +204,7 @@ def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], co
     if new:
         plan.edit(supersede)
         plan.batches.append(new)
-        plan.taught |= {row.example.key for row in new}
+        plan.taught |= {row.key for row in new}
     return new
 
 
@@ -247,7 +247,7 @@ def unlearn(plan: Plan, newly_taught: Collection[str] = ()) -> None:
                 heirs[old.name] = new.name
     hand_over(plan, heirs)
     pending = set(version.not_unlearned)
-    plan.taught |= {row.example.key for row in plan.rows if not pending.isdisjoint(row.example.tools)}
+    plan.taught |= {row.key for row in plan.rows if not pending.isdisjoint(row.example.tools)}
     plan.version = version.but(
         tools=[entry.model_copy(update={"unlearned": entry.retired}) for entry in version.tools],
         context=context_needed(row.example for row in plan.rows),
@@ -256,4 +256,4 @@ def unlearn(plan: Plan, newly_taught: Collection[str] = ()) -> None:
 
 def taught_groups(plan: Plan) -> set[str]:
     labels = Labels(plan.version)
-    return {group for row in plan.rows if row.example.key in plan.taught for group in labels.groups(row)}
+    return {group for row in plan.rows if row.key in plan.taught for group in labels.groups(row)}

@@ -41,7 +41,7 @@ def rebuild(
             base=plan.parent.base if model is None else pinned(model),
         )
         plans.unlearn(plan)
-        plan.fresh_start, plan.taught = True, {row.example.key for row in plan.rows if not row.built_in}
+        plan.fresh_start, plan.taught = True, {row.key for row in plan.rows if not row.built_in}
         return plan
 
     return carry_out(

@@ -53,9 +53,7 @@ def carry_out(
         writers: list[Writer] = []
         on_main(lambda: writers.append(stack.enter_context(writer(store))))
         plan = on_main(make_plan)
-        if not any(
-            row.split in ("train", "correction") and row.example.key in plan.taught for row in plan.rows
-        ):
+        if not any(row.split in ("train", "correction") and row.key in plan.taught for row in plan.rows):
             if plan.version.tools == plan.parent.tools and not plan.taught:
                 return Update(plan.parent.number, changed=False)
             # Only the catalog or held-out rows changed, and the weights stay as they are.
