@@ -1,6 +1,6 @@
 """Learn a data set's tools one after another with default settings, and plot accuracy against minutes.
 
-    python benchmarks/one_at_a_time.py DATA OUT [--examples N] [--no-scoring]
+    python benchmarks/one_at_a_time.py DATA OUT [--examples N] [--score all|last|none]
 
 DATA has one folder a tool, as snips/ does; they are learned in name order. A step's time is that of a whole
 `toolkeep learn` command, gate included. Test rows are read only once the last step is done. Finished work is
@@ -16,6 +16,7 @@ import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -85,7 +86,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--examples", type=int, help="use only the first N training rows of each tool")
-    parser.add_argument("--no-scoring", action="store_true", help="stop after the part that is timed")
+    parser.add_argument("--score", choices=["all", "last", "none"], default="all", help="which versions")
     options = parser.parse_args()
     folders = sorted(path.parent for path in options.data.glob("*/train.jsonl"))
     if not folders:
@@ -104,12 +105,15 @@ def main():
     for folder in folders[len(steps) :]:
         steps.append(learn(store, folder, options.examples))
         save()
-    if options.no_scoring:
+    if options.score == "none":
         return
     for count, step in reversed(list(enumerate(steps, 1))):
         if "scores" not in step:
             step["scores"] = score(store, step["version"], folders[:count])
             save()
+        if options.score == "last":
+            print(json.dumps({**results, "accuracy": fmean(step["scores"])}))
+            return
     if "unconstrained" not in results:
         results["unconstrained"] = score_unconstrained(store, folders)
     results |= asdict(metrics([step["scores"] for step in steps]))

@@ -67,6 +67,8 @@ def main():
     samples = [encoder.sample(row.example) for row in rows if row.split == "train"]
     held_out = [encoder.sample(row.example) for row in rows if row.split == "stop"]
     held_out = random.Random(0).sample(held_out, min(128, len(held_out)))
+    if not held_out and len(options.rates) > 1:
+        parser.error("the store has no held-out rows to tune on; give one rate with --rates")
 
     losses = {}
     for rate in options.rates if len(options.rates) > 1 else ():

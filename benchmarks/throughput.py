@@ -1,6 +1,6 @@
 """On Toy, training against TRL's SFTTrainer and scoring against batched `generate`. Needs Linux or macOS.
 
-    python benchmarks/throughput.py [--syntax compact|hermes]
+    python benchmarks/throughput.py [--syntax compact|hermes] [--only-scoring]
 
 Each side runs in a process of its own, one after another, on the same examples with the same LoRA. Training is
 timed from the end of its second step. The scored weights are those that toolkeep's side trained.
@@ -105,14 +105,19 @@ def with_memory(work, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--syntax", choices=["compact", "hermes"], default="compact")
-    syntax = parser.parse_args().syntax
-    jobs = [(training, "TRL", size) for size in STEPS] + [(scoring, "generate", GENERATED_TOGETHER)]
+    parser.add_argument("--only-scoring", action="store_true")
+    options = parser.parse_args()
+    syntax = options.syntax
+    jobs = [] if options.only_scoring else [(training, "TRL", size) for size in STEPS]
+    jobs.append((scoring, "generate", GENERATED_TOGETHER))
     context = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as scratch,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool,
     ):
         weights = Path(scratch, "weights.safetensors")
+        if options.only_scoring:
+            pool.submit(training, "toolkeep", syntax, min(STEPS), weights).result()
         for work, rival, size in jobs:
             sides = {
                 side: pool.submit(with_memory, work, side, syntax, size, weights).result()

@@ -72,6 +72,14 @@ def test_a_time_budget_ends_the_run_in_time():
     assert follow(lambda step: step / 300, Recipe(time_budget=100)) == (50, "the time budget")
 
 
+@pytest.mark.parametrize(("held", "named"), [(0, "training examples"), (4, "held-out examples")])
+def test_the_reason_to_stop_names_the_examples_that_were_watched(tiny_model, held, named):
+    model, (task, _) = load(tiny_model)
+    task = Task("lamp", task.samples[held:], task.samples[:held])
+    trained = train(model, task, strategies.create("sequential"), Recipe(learning_rate=3e-3))
+    assert trained.reason.startswith(named)
+
+
 def test_each_epoch_has_every_sample_once():
     stream = Stream(Task("t", samples("a", 10)), batch_size=4, seed=0)
     epochs = [[s for step in range(start, start + 3) for s in stream.batch(step)] for start in (0, 3)]

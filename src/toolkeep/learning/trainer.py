@@ -119,7 +119,8 @@ def train(
             progress(
                 Progress(f"Learning {task.name}", trained.steps, total, left, not schedule.end, trained.loss)
             )
-    return replace(trained, reason=schedule.reason)
+    watched = "held-out examples" if task.held_out else "training examples (too few to hold any out)"
+    return replace(trained, reason=schedule.reason.replace("held-out examples", watched))
 
 
 def _without_tails(batch: Batch, tail: int) -> Batch:

@@ -178,7 +178,8 @@ class Decoder:
         """What the model writes for each example. The work is divided among the processes."""
         prompts = [self.encoder.prompt(example) for example in examples]
         group, jobs = processes(), []
-        mine = range(group.rank, len(examples), group.size)
+        # Requests that begin alike go into the same pass, which computes their beginning once.
+        mine = sorted(range(len(examples)), key=prompts.__getitem__)[group.rank :: group.size]
         for number in mine:
             expected = self.encoder.tokens(self.encoder.reply(examples[number], direct=direct))
             # A reply several times as long as the right one is wrong however it ends.

@@ -39,7 +39,8 @@ def _warn_of_weak(findings: tuple[Finding, ...]) -> None:
     if weak := [f.tool for f in findings if f.verdict == "new" and f.after and f.after.accuracy < 0.5]:
         log.warning(
             "under half of the held-out cases are right for %s; toolkeep eval shows the misses. Give more "
-            "examples, or train longer with --set recipe.min_gain=0.02",
+            "examples (toolkeep examples can write some) or, if it stopped improving, train longer with "
+            "--set recipe.min_gain=0.02",
             ", ".join(weak),
         )
 
