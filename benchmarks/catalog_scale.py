@@ -17,13 +17,14 @@ import time
 from pathlib import Path
 
 import toolkeep
+from toolkeep.workflows.candidate import LATER_RATE
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import tiny
 
 WORDS = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lmnprst")]
-LATER = {"recipe.learning_rate": tiny.SETTINGS["recipe.learning_rate"] / 2}
-"""`learn` halves its own rate after the first task, but not a rate that it is given."""
+LATER = {"recipe.learning_rate": tiny.SETTINGS["recipe.learning_rate"] * LATER_RATE}
+"""`learn` lowers its own rate after the first task, but not a rate that it is given."""
 
 
 def lesson(words):

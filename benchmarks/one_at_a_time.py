@@ -102,20 +102,25 @@ def main():
     def save():
         file.write_text(json.dumps(results, indent=1))
 
+    def score_step(count):
+        if "scores" not in (step := steps[count - 1]):
+            step["scores"] = score(store, step["version"], folders[:count])
+            save()
+
     for folder in folders[len(steps) :]:
         steps.append(learn(store, folder, options.examples))
         save()
     if options.score == "none":
         return
-    for count, step in reversed(list(enumerate(steps, 1))):
-        if "scores" not in step:
-            step["scores"] = score(store, step["version"], folders[:count])
-            save()
-        if options.score == "last":
-            print(json.dumps({**results, "accuracy": fmean(step["scores"])}))
-            return
+    score_step(len(steps))
+    if options.score == "last":
+        print(json.dumps({**results, "accuracy": fmean(steps[-1]["scores"])}))
+        return
     if "unconstrained" not in results:
         results["unconstrained"] = score_unconstrained(store, folders)
+        save()
+    for count in range(1, len(steps)):
+        score_step(count)
     results |= asdict(metrics([step["scores"] for step in steps]))
     results["minutes"] = round(sum(step["seconds"] for step in steps) / 60, 1)
     save()

@@ -76,6 +76,8 @@ def scoring(side, syntax, batch_size, weights):
     if side == "toolkeep":
         texts = [reply.text for reply in Decoder(model, encoder).decode_examples(rows, constrained=False)]
     else:
+        for module in model.model.modules():  # Plain transformers has none of toolkeep's kernels.
+            vars(module).pop("forward", None)
         texts = [
             text
             for at in range(0, SCORED, batch_size)

@@ -18,7 +18,7 @@ TASKS = [task for task in toy() if task.name in ("add", "div")]
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """The demo with two of its four tools, which shows as much in half the time."""
+    """The demo with two of its four tools, so that the suite stays short."""
     store = tmp_path_factory.mktemp("demo") / "store"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("toolkeep.bench.demo.toy", lambda: TASKS)

@@ -23,6 +23,11 @@ def _held(step: int) -> float:
     return min(1.0, math.sqrt(_FULL_RATE_STEPS / max(step, 1)))
 
 
+def is_early(step: int) -> bool:
+    """Whether no later check is compared with one at this step. It then matters only if it is nearly perfect."""
+    return math.ceil(math.ceil(step * _GROWTH) * _GROWTH) < _PATIENCE
+
+
 @dataclass(frozen=True)
 class Check:
     """How well the model writes the held-out replies."""
@@ -76,14 +81,14 @@ class Schedule:
     def earliest_end(self) -> int:
         return self.end or math.ceil(self.next_check * (1 + _DECAY))
 
-    def record(self, check: Check, recipe: Recipe) -> None:
+    def record(self, check: Check, recipe: Recipe, watched: str = "held-out examples") -> None:
         self.checks.append(check)
         if self.next_check <= self.least:
             return
         if check.fits and check.probability > (0.9 if check.all_right else 0.95):
-            self._close(check.step, "held-out examples have nothing more to gain")
+            self._close(check.step, f"{watched} have nothing more to gain")
         elif (check.fits or check.step >= _STEPS_TO_FIT) and self._stalled(recipe.min_gain):
-            self._close(check.step, "held-out examples stopped improving")
+            self._close(check.step, f"{watched} stopped improving")
 
     def _stalled(self, min_gain: float) -> bool:
         if self.checks[-1].step < _PATIENCE:

@@ -18,7 +18,7 @@ from toolkeep.learning.objective import accumulate, assess
 from toolkeep.learning.optimizer import Optimizer
 from toolkeep.learning.progress import Listener, Progress, ignore
 from toolkeep.learning.recipe import Recipe
-from toolkeep.learning.schedule import Check, Schedule
+from toolkeep.learning.schedule import Check, Schedule, is_early
 from toolkeep.learning.strategies.base import Step, Strategy
 from toolkeep.learning.task import Batch, Stream, Task
 from toolkeep.learning.tracking import tracking
@@ -30,6 +30,8 @@ from toolkeep.model.resources import explain_out_of_memory
 log = logging.getLogger(__name__)
 
 _TYPICAL_STEPS = 3
+_GLANCE = 8
+"""An early check reads no more samples than this if they are far from right."""
 _WHOLE_STEPS = 4
 """For this many steps every sample keeps its tail, so that a new model learns how a call ends."""
 
@@ -80,16 +82,18 @@ def train(
     schedule, trained = run.schedule, run.trained
     began -= trained.seconds
     saved_at = trained.seconds
+    watched, watched_name = _watched(task)
     name = re.sub(r"[^\w.-]+", "-", run_name or task.name)[:120]
 
     with explain_out_of_memory(), tracking(model.runtime, name) as track:
         while schedule.end is None or trained.steps < schedule.end:
             number = trained.steps
             batches = draw(number, schedule.closing(number))
-            if task.tail and number >= _WHOLE_STEPS:
+            if number >= _WHOLE_STEPS:
                 batches[0] = _without_tails(batches[0], task.tail)
 
-            trained.loss = accumulate(model, batches, strategy.loss, run.optimizer.scale)
+            with model.products.leaving_out(recipe.negligible):
+                trained.loss = accumulate(model, batches, strategy.loss, run.optimizer.scale)
             if (penalty := strategy.penalty(model)) is not None:
                 run.optimizer.scale(penalty).backward()
                 trained.loss += penalty.item()
@@ -105,7 +109,7 @@ def train(
             if schedule.end is None:
                 run.update_average()
                 if trained.steps >= schedule.next_check:
-                    schedule.record(check := run.check(task), recipe)
+                    schedule.record(check := run.check(watched, task.must_fit), recipe, watched_name)
                     track({"held_out_loss": check.loss}, trained.steps)
                     log.debug("%s: %s", task.name, check)
             # Decisions by the clock follow the main process's, or the processes would part ways.
@@ -119,14 +123,19 @@ def train(
             progress(
                 Progress(f"Learning {task.name}", trained.steps, total, left, not schedule.end, trained.loss)
             )
-    watched = "held-out examples" if task.held_out else "training examples (too few to hold any out)"
-    return replace(trained, reason=schedule.reason.replace("held-out examples", watched))
+    return replace(trained, reason=schedule.reason)
+
+
+def _watched(task: Task) -> tuple[Batch, str]:
+    """With too few examples to hold any out, all that can be watched is the fit."""
+    name = "held-out examples" if task.held_out else "training examples (too few to hold any out)"
+    return _without_tails(task.held_out or task.samples[:32], task.tail), name
 
 
 def _without_tails(batch: Batch, tail: int) -> Batch:
     """Later tokens cannot affect earlier ones, so this only saves work. The first sample keeps the ending alive."""
-    cut = [replace(s, target=s.target[:-tail]) if len(s.target) > 2 * tail else s for s in batch[1:]]
-    return [batch[0], *cut]
+    cut = [replace(s, target=s.target[:-tail]) if 0 < 2 * tail < len(s.target) else s for s in batch[1:]]
+    return [*batch[:1], *cut]
 
 
 class _Run:
@@ -154,11 +163,12 @@ class _Run:
             weight.copy_(self.average[name])
             self.average[name] = current
 
-    def check(self, task: Task) -> Check:
-        # With too few examples to hold any out, all that can be watched is the fit.
-        watched = task.held_out or task.samples[:32]
+    def check(self, watched: Batch, must_fit: Batch) -> Check:
         self._swap_average()
-        results = assess(self.model, [*watched, *task.must_fit])
+        results = assess(self.model, watched[:_GLANCE]) if is_early(self.trained.steps) else []
+        if results and fmean(math.exp(-loss) for loss, _ in results) < 0.5:
+            watched = watched[:_GLANCE]
+        results += assess(self.model, [*watched[len(results) :], *must_fit])
         self._swap_average()
         losses = [loss for loss, _ in results[: len(watched)]]
         return Check(

@@ -15,6 +15,7 @@ from toolkeep.errors import InputError, ToolkeepError
 from toolkeep.model import adapter, attention, forward, half_weights, hub, parallel
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
+from toolkeep.model.products import Products
 from toolkeep.model.resources import explain_out_of_memory, reuse_freed_memory
 from toolkeep.model.settings import Runtime, Tuning
 
@@ -40,8 +41,11 @@ class LanguageModel:
         self._window: float = getattr(config, "sliding_window", None) or math.inf
         blocks = _blocks(model)
         self._adapter = adapter.make_trainable(model, blocks, tuning)
+        self.products = Products()
         if runtime.chosen_precision == "fp32":
             adapter.fuse(model)
+            if self.device.type == "cpu" and not self.sharded:
+                self.products.take_over(model)
         if runtime.packing:
             attention.install(model)
         if not self.sharded:

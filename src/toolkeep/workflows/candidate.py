@@ -32,7 +32,7 @@ from toolkeep.workflows.settings import Method
 log = logging.getLogger(__name__)
 
 _RECORD = "candidate.json"
-_LATER_RATE = 0.5
+LATER_RATE = 0.5
 """Weights that already write calls have less to learn, and more that large steps would shake loose."""
 _DECLINE_RATE = 0.15
 """A decline is one token, so in a task of declines a step follows little but its two or three replayed calls."""
@@ -81,7 +81,7 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
     recipe = settings.recipe
     if start.files and recipe.learning_rate is None:
         declines = 2 * sum(len(sample.target) == 1 for sample in task.samples) > len(task.samples)
-        share = _DECLINE_RATE if declines else _LATER_RATE
+        share = _DECLINE_RATE if declines else LATER_RATE
         recipe = recipe.changed({"learning_rate": share * recipe.peak_rate(model.tuning)})
     # A strategy's memory is made anew from the stored examples, so it follows every migration and rollback.
     if earlier.samples:
