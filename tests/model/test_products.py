@@ -7,6 +7,7 @@ import tiny
 import torch
 
 from toolkeep.learning import strategies
+from toolkeep.learning.muon import whiten
 from toolkeep.learning.objective import accumulate
 from toolkeep.learning.recipe import Recipe
 from toolkeep.learning.task import Task
@@ -87,3 +88,15 @@ def test_the_recipe_sets_what_is_left_out(tiny_model):
         recipe = Recipe(steps=3, negligible=negligible)
         losses.append(train(model, task, strategies.create("sequential"), recipe).loss)
     assert losses[0] == losses[1] != losses[2]
+
+
+def test_muon_whitens_the_same_inputs_whatever_computes_a_layer(tiny_model):
+    found = []
+    for ours in (True, False):
+        model, task = load(tiny_model("llama"))
+        for module in () if ours else model.model.modules():
+            vars(module).pop("forward", None)
+        whiteners = whiten(model, [task.samples[::7]])
+        found.append([whiteners[weight] for name, weight in model.trainable().items() if "lora_A" in name])
+        assert len({id(whitener) for whitener in found[-1]}) == 2 * 4
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-4)
