@@ -1,6 +1,4 @@
-"""The CPU's own products against torch's."""
-
-import math
+"""oneDNN's products against torch's default ones."""
 
 import pytest
 import tiny
@@ -19,10 +17,13 @@ from toolkeep.model.settings import Runtime, Tuning
 from toolkeep.tools.syntax import Hermes
 from toolkeep.tools.tool import Catalog
 
+pytestmark = pytest.mark.skipif(not products.available(torch.device("cpu")), reason="it is used on x86 only")
+
 
 @pytest.fixture(autouse=True)
 def narrow_layers_too(monkeypatch):
     monkeypatch.setattr(products, "_FEWEST_COLUMNS", 1)
+    monkeypatch.setattr(products, "_FEWEST_ROWS", 1)
 
 
 def load(folder, tuning=None, **runtime):
@@ -31,9 +32,8 @@ def load(folder, tuning=None, **runtime):
     return model, Task("lamp", [encoder.sample(row) for row in tiny.examples("lamp")])
 
 
-def gradient(model, task, negligible=0.0):
-    with model.products.leaving_out(negligible):
-        accumulate(model, [task.samples[::7]], lambda outputs: outputs[0].loss)
+def gradient(model, task):
+    accumulate(model, [task.samples[::7]], lambda outputs: outputs[0].loss)
     found = torch.cat([weight.grad.flatten() for weight in model.trainable().values()])
     model.model.zero_grad()
     return found
@@ -49,7 +49,7 @@ def gradient(model, task, negligible=0.0):
         ("gpt2", Tuning(), {"packing": False}),
     ],
 )
-def test_with_nothing_left_out_the_gradient_is_torchs(tiny_model, architecture, tuning, runtime):
+def test_the_gradient_is_torchs(tiny_model, architecture, tuning, runtime):
     model, task = load(tiny_model(architecture), tuning, **runtime)
     train(model, task, strategies.create("sequential"), Recipe(steps=3))
     assert "forward" in vars(model.model.get_output_embeddings())
@@ -58,36 +58,6 @@ def test_with_nothing_left_out_the_gradient_is_torchs(tiny_model, architecture, 
         vars(module).pop("forward", None)
     assert ours.abs().max() > 1e-3
     torch.testing.assert_close(ours, gradient(model, task), rtol=1e-3, atol=1e-5)
-
-
-def test_the_smallest_rows_are_left_out_up_to_their_share():
-    rows = torch.tensor([[0.0, 3], [9, 0], [0, 0], [1, 0], [-3, 0]])  # Squares: 9, 81, 0, 1, 9.
-    kept = {share: sorted(products.rows_that_matter(rows, share).tolist()) for share in (0.005, 0.05, 0.2)}
-    assert kept == {0.005: [0, 1, 3, 4], 0.05: [0, 1, 4], 0.2: [1]}
-
-
-@pytest.mark.parametrize("value", [math.nan, math.inf])
-def test_a_gradient_that_is_not_finite_is_not_hidden(value):
-    rows = torch.tensor([[1.0], [value]])
-    assert not rows[products.rows_that_matter(rows, 0.1)].isfinite().all()
-
-
-def test_leaving_out_changes_the_gradient_little_and_only_while_asked(tiny_model):
-    model, task = load(tiny_model("llama"))
-    train(model, task, strategies.create("sequential"), Recipe(steps=12, learning_rate=3e-3))
-    exact, thinned = gradient(model, task), gradient(model, task, Recipe().negligible)
-    assert 0.98 < torch.cosine_similarity(thinned, exact, dim=0) < 0.9999
-    accumulate(model, [task.samples[::7]], lambda outputs: outputs[0].loss)
-    assert torch.equal(torch.cat([w.grad.flatten() for w in model.trainable().values()]), exact)
-
-
-def test_the_recipe_sets_what_is_left_out(tiny_model):
-    losses = []
-    for negligible in (0, 0, 0.05):
-        model, task = load(tiny_model("llama"))
-        recipe = Recipe(steps=3, negligible=negligible)
-        losses.append(train(model, task, strategies.create("sequential"), recipe).loss)
-    assert losses[0] == losses[1] != losses[2]
 
 
 def test_muon_whitens_the_same_inputs_whatever_computes_a_layer(tiny_model):

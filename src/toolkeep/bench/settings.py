@@ -21,7 +21,7 @@ class Settings(Config):
     """For each task. None is all of them, as for `test_rows`."""
     test_rows: PositiveInt | None = None
     tuning: Tuning = Tuning()
-    recipe: Recipe = Recipe(epochs=1, negligible=0.0)
+    recipe: Recipe = Recipe(epochs=1)
     rates_by_size: tuple[PositiveFloat, PositiveFloat] | None = None
     """Peak rates for models below and from 1e9 parameters. `recipe.learning_rate` overrides them."""
     strategy: StrategySettings = StrategySettings()
@@ -55,7 +55,7 @@ class Settings(Config):
 
 
 def quick(benchmark: str, tasks: int) -> Settings:
-    """The tuning and recipe that `learn` uses, with exact gradients, for one epoch on a few hundred rows a task."""
+    """The tuning and recipe that `learn` uses, for one epoch on a few hundred rows a task."""
     strategy = StrategySettings(memory=_MEMORY_PER_TASK * tasks)
     return Settings(train_rows=_QUICK_ROWS.get(benchmark, 400), test_rows=200, strategy=strategy)
 
@@ -70,7 +70,6 @@ def paper(benchmark: str, tasks: int) -> Settings:
         epsilon=1e-8,
         weight_decay=0.01,
         clip=0.0,
-        negligible=0.0,
         epochs=1,
         warmup=0.1,
     )

@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 
 from toolkeep.learning.objective import target_logits
@@ -86,8 +85,9 @@ def _apply(matrix: Tensor, whitener: Tensor, *, transposed: bool = False) -> Ten
 @torch.no_grad()
 def whiten(model: LanguageModel, batches: Iterable[Batch]) -> dict[Tensor, Tensor]:
     """For each LoRA A, what whitens its inputs on these batches. An untrained adapter starts out whitened."""
-    # The adapted layers are watched, since their own `lora_A` modules are not always called.
-    readers = {name: module for name, module in model.model.named_modules() if isinstance(module, LoraLinear)}
+    readers = {
+        name: module for name, module in model.model.named_modules() if name.endswith("lora_A.default")
+    }
     moments: dict[str, Tensor] = {}
     source: dict[str, str] = {}
     previous: list[Any] = [None, ""]
@@ -112,7 +112,7 @@ def whiten(model: LanguageModel, batches: Iterable[Batch]) -> dict[Tensor, Tenso
             hook.remove()
     shared = {name: _whitener(moments.pop(name)) for name in list(moments)}
     whiteners: dict[Tensor, Tensor] = {
-        readers[name].lora_A["default"].weight: shared[origin] for name, origin in source.items()
+        readers[name].weight: shared[origin] for name, origin in source.items()
     }
     if not any(whole(weight).any() for name, weight in model.trainable().items() if "lora_B" in name):
         for weight, whitener in whiteners.items():

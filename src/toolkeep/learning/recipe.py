@@ -23,8 +23,6 @@ class Recipe(Config):
     weight_decay: NonNegativeFloat = 0.0
     clip: NonNegativeFloat = 1.0
     """The largest norm of a gradient; 0 is no clipping."""
-    negligible: float = Field(default=0.001, ge=0, lt=1)
-    """The share of a frozen layer's squared gradient that a CPU may leave out, in whole tokens; 0 is exact."""
 
     steps: PositiveInt | None = None
     """A fixed length, with linear warm-up and decay. With neither this nor `epochs`, it picks its own."""

@@ -92,8 +92,7 @@ def train(
             if number >= _WHOLE_STEPS:
                 batches[0] = _without_tails(batches[0], task.tail)
 
-            with model.products.leaving_out(recipe.negligible):
-                trained.loss = accumulate(model, batches, strategy.loss, run.optimizer.scale)
+            trained.loss = accumulate(model, batches, strategy.loss, run.optimizer.scale)
             if (penalty := strategy.penalty(model)) is not None:
                 run.optimizer.scale(penalty).backward()
                 trained.loss += penalty.item()

@@ -12,10 +12,9 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
 from toolkeep.errors import InputError, ToolkeepError
-from toolkeep.model import adapter, attention, forward, half_weights, hub, parallel
+from toolkeep.model import adapter, attention, forward, half_weights, hub, parallel, products
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
-from toolkeep.model.products import Products
 from toolkeep.model.resources import explain_out_of_memory, reuse_freed_memory
 from toolkeep.model.settings import Runtime, Tuning
 
@@ -41,11 +40,10 @@ class LanguageModel:
         self._window: float = getattr(config, "sliding_window", None) or math.inf
         blocks = _blocks(model)
         self._adapter = adapter.make_trainable(model, blocks, tuning)
-        self.products = Products()
         if runtime.chosen_precision == "fp32":
             adapter.fuse(model)
-            if self.device.type == "cpu" and not self.sharded:
-                self.products.take_over(model)
+            if products.available(self.device) and not self.sharded:
+                products.install(model)
         if runtime.packing:
             attention.install(model)
         if not self.sharded:

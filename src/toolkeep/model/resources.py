@@ -54,7 +54,7 @@ def explain_out_of_memory() -> Iterator[None]:
         if isinstance(error, RuntimeError) and "out of memory" not in text and "allocate memory" not in text:
             raise
         raise ToolkeepError(
-            "out of memory. With --set, lower runtime.pass_tokens, or use "
+            "out of memory. With --set, lower runtime.pass_tokens (the results stay the same), or use "
             "runtime.activation_checkpointing=true, runtime.precision=bf16, or runtime.parallel=fsdp on "
             "several GPUs. LoRA (tuning.method=lora) needs a quarter of the memory of full fine-tuning"
         ) from error

@@ -20,7 +20,7 @@ class Tuning(Config):
 
 
 class Runtime(Config):
-    """How the work is laid out on the hardware. With exact gradients, only `precision` changes results."""
+    """How the work is laid out on the hardware. Only `precision` changes results by more than rounding."""
 
     device: Literal["auto", "cpu"] = "auto"
     precision: Literal["fp32", "bf16", "fp16"] | None = None
