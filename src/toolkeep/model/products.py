@@ -1,4 +1,4 @@
-"""Long products with frozen weights go through oneDNN, which beats torch's default library on AMD's processors."""
+"""Long products with frozen weights go through oneDNN, which is a little faster than torch's default on AMD."""
 
 import platform
 from functools import partial
