@@ -40,4 +40,4 @@ def install(model: nn.Module) -> None:
     for layer in model.modules():
         wide = type(layer) is nn.Linear and layer.in_features >= _FEWEST_COLUMNS
         if wide and not any(weight.requires_grad for weight in layer.parameters()):
-            layer.forward = partial(_multiply, layer)  # type: ignore[method-assign, arg-type]
+            layer.forward = partial(_multiply, layer)  # type: ignore[arg-type]
