@@ -1,7 +1,6 @@
 """Keeps the store's current version loaded. The old one answers until the new one is ready."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -30,14 +29,14 @@ class Follower:
         """Held while a batch is decoded."""
         self._failed: int | None = None
         self._retry_at = 0.0
-        self._trim_at = math.inf  # Only a change of version leaves gaps in the heap.
         metrics.version.set(self.caller.version.number)
 
     def run(self, stopping: threading.Event) -> None:
+        trim_at = 0.0
         while not stopping.wait(POLL_SECONDS):
-            if time.monotonic() >= self._trim_at:
+            if time.monotonic() >= trim_at:
                 memory.trim()
-                self._trim_at = time.monotonic() + TRIM_SECONDS
+                trim_at = time.monotonic() + TRIM_SECONDS
             try:
                 self._follow()
             except Exception as error:
@@ -66,4 +65,3 @@ class Follower:
         log.info("now serving version %d", number)
         with self.in_use:  # The last batch of the old version has ended.
             memory.release()
-        self._trim_at = time.monotonic() + TRIM_SECONDS
