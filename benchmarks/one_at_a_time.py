@@ -4,13 +4,15 @@
 
 DATA has one folder a tool, as snips/ does; they are learned in name order. A step's time is that of a whole
 `toolkeep learn` command, gate included. Test rows are read only once the last step is done. Finished work is
-kept in OUT/results.json, so the same command goes on after a kill; a step that was cut off is timed afresh.
+kept in OUT/results.json, so the same command goes on. A step stopped by Ctrl-C or SIGTERM goes on from its
+checkpoint, and the times of its parts are added up; after any other kill it starts afresh.
 """
 
 import argparse
 import itertools
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -34,10 +36,18 @@ def learn(store, folder, examples):
     if examples:
         first = read_inputs([folder / "tools.json", rows]).train[:examples]
         (rows := store.parent / f"{folder.name}.jsonl").write_bytes(as_lines(first))
-    shutil.rmtree(store / "pending", ignore_errors=True)
+    began, spent = time.perf_counter(), store.parent / "seconds-so-far"
+    if spent.exists():
+        began -= float(spent.read_text())
+        spent.unlink()
+    else:  # A checkpoint whose cost is unknown would flatter the time.
+        shutil.rmtree(store / "pending", ignore_errors=True)
     command = [sys.executable, "-m", "toolkeep", "learn", store, folder / "tools.json", rows]
-    began = time.perf_counter()
-    status = subprocess.run(command).returncode
+    try:
+        status = subprocess.run(command).returncode
+    except KeyboardInterrupt:
+        spent.write_text(str(time.perf_counter() - began))
+        sys.exit("Stopped. The same command goes on from here.")
     seconds = round(time.perf_counter() - began)
     if refused := status == toolkeep.GateRefused.exit_status:
         status = subprocess.run([*command, "--force"]).returncode
@@ -88,6 +98,7 @@ def main():
     parser.add_argument("--examples", type=int, help="use only the first N training rows of each tool")
     parser.add_argument("--score", choices=["all", "last", "none"], default="all", help="which versions")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folders = sorted(path.parent for path in options.data.glob("*/train.jsonl"))
     if not folders:
         parser.error(f"{options.data} has no folder with a train.jsonl")

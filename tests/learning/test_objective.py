@@ -1,24 +1,22 @@
 """The tuned path against the plain padded computation."""
 
+import loaded
 import pytest
 import tiny
 import torch
+from loaded import gradients
 
 from toolkeep.data.example import Example
 from toolkeep.learning.objective import accumulate, assess, target_logits
 from toolkeep.learning.recipe import StrategySettings
 from toolkeep.learning.strategies.base import Strategy
 from toolkeep.model import attention, forward, half_weights
-from toolkeep.model.encoder import Encoder
-from toolkeep.model.language_model import LanguageModel
 from toolkeep.model.packing import Span, Tree, split_evenly
-from toolkeep.model.settings import Runtime, Tuning
-from toolkeep.tools.syntax import Hermes
-from toolkeep.tools.tool import Catalog
+from toolkeep.model.settings import Tuning
 
 
 def load(folder, method, **runtime):
-    model = LanguageModel.load(str(folder), tuning=Tuning(method=method), runtime=Runtime(**runtime))
+    model = loaded.load(folder, Tuning(method=method), **runtime)
     generator = torch.Generator().manual_seed(1)
     for name, weight in model.trainable().items():
         if "lora_B" in name:  # At zero, it would leave A without a gradient.
@@ -27,9 +25,8 @@ def load(folder, method, **runtime):
 
 
 def batches(model):
-    encoder = Encoder(model.tokenizer, Hermes(), Catalog(), "request", model.max_length)
     new = [*tiny.examples("lamp")[:5], tiny.examples("lamp")[0], Example("hello")]
-    return [[encoder.sample(example) for example in batch] for batch in (new, tiny.examples("fan")[::30])]
+    return [loaded.encode(model, batch) for batch in (new, tiny.examples("fan")[::30])]
 
 
 def reference(model, batches):
@@ -47,12 +44,6 @@ def reference(model, batches):
         total += model.model(**tensors, use_cache=False).loss
     total.backward()
     return total.item()
-
-
-def gradients(model):
-    found = torch.cat([weight.grad.flatten() for weight in model.trainable().values()])
-    model.model.zero_grad()
-    return found
 
 
 def compare(model):
@@ -93,7 +84,7 @@ def test_attention_goes_path_by_path_with_and_without_a_cache(tiny_model, archit
 def test_the_fused_adapter_equals_pefts(tiny_model):
     model = load(tiny_model("llama"), "lora")
     fused = reference(model, batches(model)), gradients(model)
-    assert sum(vars(module).pop("forward", None) is not None for module in model.model.modules()) == 14
+    assert loaded.remove_kernels(model) == 14
     torch.testing.assert_close(
         (reference(model, batches(model)), gradients(model)), fused, rtol=1e-3, atol=1e-5
     )

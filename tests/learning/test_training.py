@@ -4,8 +4,8 @@ import math
 import random
 from collections import Counter
 
+import loaded
 import pytest
-import tiny
 import torch
 
 from toolkeep import InputError, ToolkeepError
@@ -18,12 +18,9 @@ from toolkeep.learning.schedule import Check, Schedule
 from toolkeep.learning.strategies.base import Step
 from toolkeep.learning.task import Stream, Task
 from toolkeep.learning.trainer import train
-from toolkeep.model.encoder import Encoder, Sample
-from toolkeep.model.language_model import LanguageModel
+from toolkeep.model.encoder import Sample
 from toolkeep.model.resources import explain_out_of_memory
-from toolkeep.model.settings import Runtime, Tuning
-from toolkeep.tools.syntax import Hermes
-from toolkeep.tools.tool import Catalog
+from toolkeep.model.settings import Tuning
 
 
 def samples(group, count):
@@ -31,13 +28,8 @@ def samples(group, count):
 
 
 def load(tiny_model, method="lora", **runtime):
-    model = LanguageModel.load(
-        str(tiny_model("llama")), tuning=Tuning(method=method), runtime=Runtime(**runtime)
-    )
-    encoder = Encoder(model.tokenizer, Hermes(), Catalog(), "request", model.max_length)
-    return model, [
-        Task(name, [encoder.sample(row) for row in tiny.examples(name)]) for name in ("lamp", "fan")
-    ]
+    model = loaded.load(tiny_model("llama"), Tuning(method=method), **runtime)
+    return model, [loaded.task(model, name) for name in ("lamp", "fan")]
 
 
 def test_a_fixed_run_warms_up_and_decays_linearly():
@@ -51,7 +43,7 @@ def follow(probability, recipe, fits=True, least=0):
         step += 1
         if schedule.end is None and step >= schedule.next_check:
             p = probability(step)
-            schedule.record(Check(step, -math.log(p), p, all_right=False, fits=fits), recipe)
+            schedule.record(Check(step, -math.log(p), p, all_right=False, fits=fits), recipe, "they")
         schedule.limit(step, seconds=2.0 * step, recipe=recipe)
     return step, schedule.reason
 
@@ -224,4 +216,4 @@ def test_early_checks_glance_at_poor_replies_and_later_ones_read_all(tiny_model,
     )
     task = Task("lamp", task.samples[20:], task.samples[:20])
     train(model, task, strategies.create("sequential"), Recipe(max_steps=50))
-    assert [count for count in read if count] == [8, 8, 8, 20, 20]
+    assert read == [8, 8, 8, 20, 20]

@@ -10,6 +10,8 @@ _FULL_RATE_STEPS = 8
 _FIRST_CHECK = 6
 _PATIENCE = 40
 """Before this step, checks are too close together to tell a stall from noise."""
+_LOOK_BACK = 2
+"""A stall is judged over this many checks, since from one to the next the noise is as large as the gain."""
 _STEPS_TO_FIT = 200
 """A correction that contradicts other examples may never be right, so waiting for it has an end."""
 _GROWTH = 1.5
@@ -23,9 +25,15 @@ def _held(step: int) -> float:
     return min(1.0, math.sqrt(_FULL_RATE_STEPS / max(step, 1)))
 
 
+def _check_after(step: int, checks: int = 1) -> int:
+    for _ in range(checks):
+        step = math.ceil(step * _GROWTH)
+    return step
+
+
 def is_early(step: int) -> bool:
     """Whether no later check is compared with one at this step. It then matters only if it is nearly perfect."""
-    return math.ceil(math.ceil(step * _GROWTH) * _GROWTH) < _PATIENCE
+    return _check_after(step, _LOOK_BACK) < _PATIENCE
 
 
 @dataclass(frozen=True)
@@ -75,13 +83,13 @@ class Schedule:
 
     @property
     def next_check(self) -> int:
-        return math.ceil(self.checks[-1].step * _GROWTH) if self.checks else _FIRST_CHECK
+        return _check_after(self.checks[-1].step) if self.checks else _FIRST_CHECK
 
     @property
     def earliest_end(self) -> int:
         return self.end or math.ceil(self.next_check * (1 + _DECAY))
 
-    def record(self, check: Check, recipe: Recipe, watched: str = "held-out examples") -> None:
+    def record(self, check: Check, recipe: Recipe, watched: str) -> None:
         self.checks.append(check)
         if self.next_check <= self.least:
             return
@@ -93,8 +101,7 @@ class Schedule:
     def _stalled(self, min_gain: float) -> bool:
         if self.checks[-1].step < _PATIENCE:
             return False
-        # Two checks back, since from one to the next the noise is as large as the gain.
-        *_, older, _, now = self.checks
+        older, now = self.checks[-1 - _LOOK_BACK], self.checks[-1]
         if now.loss > 0.98 * older.loss and now.probability < older.probability + 0.02:
             return True
         # Early on, whole replies are improbable however fast their tokens improve.

@@ -137,6 +137,10 @@ def _without_tails(batch: Batch, tail: int) -> Batch:
     return [*batch[:1], *cut]
 
 
+def _probability(assessed: list[tuple[float, bool]]) -> float:
+    return fmean(math.exp(-loss) for loss, _ in assessed)
+
+
 class _Run:
     """Everything that changes during training, and so everything in a checkpoint."""
 
@@ -165,15 +169,15 @@ class _Run:
     def check(self, watched: Batch, must_fit: Batch) -> Check:
         self._swap_average()
         results = assess(self.model, watched[:_GLANCE]) if is_early(self.trained.steps) else []
-        if results and fmean(math.exp(-loss) for loss, _ in results) < 0.5:
+        if results and _probability(results) < 0.5:
             watched = watched[:_GLANCE]
-        results += assess(self.model, [*watched[len(results) :], *must_fit])
+        if rest := [*watched[len(results) :], *must_fit]:
+            results += assess(self.model, rest)
         self._swap_average()
-        losses = [loss for loss, _ in results[: len(watched)]]
         return Check(
             self.trained.steps,
-            loss=fmean(losses),
-            probability=fmean(math.exp(-loss) for loss in losses),
+            loss=fmean(loss for loss, _ in results[: len(watched)]),
+            probability=_probability(results[: len(watched)]),
             all_right=all(right for _, right in results),
             fits=all(right for _, right in results[len(watched) :]),
         )
