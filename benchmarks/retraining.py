@@ -3,21 +3,22 @@
     python benchmarks/retraining.py DATA RUN [--times 4] [--rates 5e-4 1e-3 2e-3]
 
 RUN is the OUT of one_at_a_time.py, from the same machine. TRL gets the same training rows, as the same tokens.
-Its rate is tuned first, off the clock, on the store's held-out rows. Its schedule follows the clock, so the decay
-ends with the budget. Its weights are scored by toolkeep's constrained decoder, as toolkeep's are.
+Its precision and then its rate are tuned first, off the clock, on the store's held-out rows. Its schedule follows
+the clock, so the decay ends with the budget. Both sides are scored by toolkeep's constrained decoder.
 """
 
 import argparse
 import json
 import random
 import time
+from functools import cache
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median_low
 
 from peft import get_peft_model_state_dict
 from torch.optim import AdamW
 from torch.optim.lr_scheduler import LambdaLR
-from trl_support import sft_trainer
+from trl_support import PRECISIONS, sft_trainer
 
 from toolkeep.data.inputs import read_inputs
 from toolkeep.learning.objective import assess
@@ -29,7 +30,7 @@ from toolkeep.workflows.loading import encoder_for, load_version
 BATCH, WARMUP = 8, 0.05
 
 
-def retrain(model, samples, rate, seconds):
+def retrain(model, samples, precision, rate, seconds):
     """Train for this long, put the weights into `model`, and return the number of examples trained on."""
     clock = []
 
@@ -39,7 +40,9 @@ def retrain(model, samples, rate, seconds):
     def stop(control):
         control.should_training_stop = used() >= 1
 
-    trainer = sft_trainer(samples, batch_size=BATCH, rate=rate, steps=10**6, after_step=stop)
+    trainer = sft_trainer(
+        samples, batch_size=BATCH, rate=rate, steps=10**6, after_step=stop, precision=precision
+    )
     trained = [weight for weight in trainer.model.parameters() if weight.requires_grad]
     trainer.optimizer = AdamW(trained, rate, weight_decay=0.0, fused=True)
     trainer.lr_scheduler = LambdaLR(
@@ -57,7 +60,7 @@ def main():
     parser.add_argument("run", type=Path)
     parser.add_argument("--times", type=float, default=4)
     parser.add_argument("--rates", type=float, nargs="+", default=[5e-4, 1e-3, 2e-3])
-    parser.add_argument("--tuning-seconds", type=float, default=120, help="for each rate")
+    parser.add_argument("--tuning-seconds", type=float, default=120, help="for each trial")
     options = parser.parse_args()
     last = json.loads((options.run / "results.json").read_text())["steps"][-1]
     store = Store(options.run / "store")
@@ -67,20 +70,33 @@ def main():
     samples = [encoder.sample(row.example) for row in rows if row.split == "train"]
     held_out = [encoder.sample(row.example) for row in rows if row.split == "stop"]
     held_out = random.Random(0).sample(held_out, min(128, len(held_out)))
-    if not held_out and len(options.rates) > 1:
-        parser.error("the store has no held-out rows to tune on; give one rate with --rates")
+    if not held_out:
+        parser.error("the store has no held-out rows to tune on; use a run with more examples")
 
-    losses = {}
-    for rate in options.rates if len(options.rates) > 1 else ():
-        retrain(model, samples, rate, options.tuning_seconds)
-        losses[rate] = fmean(loss for loss, _ in assess(model, held_out))
-    rate, budget = min(losses, key=losses.get, default=options.rates[0]), options.times * last["seconds"]
-    trained = retrain(model, samples, rate, budget)
+    @cache
+    def trial(precision, rate):
+        trained = retrain(model, samples, precision, rate, options.tuning_seconds)
+        loss = fmean(loss for loss, _ in assess(model, held_out))
+        print(
+            json.dumps({"precision": precision, "rate": rate, "examples": trained, "loss": loss}), flush=True
+        )
+        return loss
+
+    precision = min(PRECISIONS, key=lambda precision: trial(precision, median_low(options.rates)))
+    rate = min(options.rates, key=lambda rate: trial(precision, rate))
+    budget = options.times * last["seconds"]
+    trained = retrain(model, samples, precision, rate, budget)
     test = [
         row for file in sorted(options.data.glob("*/test.jsonl")) for row in read_inputs([file.parent]).test
     ]
     accuracy = Evaluation(tuple(Answerer(model, version).score(test))).accuracy
-    theirs = {"seconds": budget, "accuracy": accuracy, "examples": trained, "rate": rate, "tuning": losses}
+    theirs = {
+        "seconds": budget,
+        "accuracy": accuracy,
+        "examples": trained,
+        "rate": rate,
+        "precision": precision,
+    }
     ours = {"seconds": last["seconds"], "accuracy": fmean(last["scores"]) if "scores" in last else None}
     print(json.dumps({"toolkeep": ours, "TRL": theirs}))
 

@@ -3,7 +3,8 @@
     python benchmarks/throughput.py [--syntax compact|hermes] [--only-scoring]
 
 Each side runs in a process of its own, one after another, on the same examples with the same LoRA. Training is
-timed from the end of its second step. The scored weights are those that toolkeep's side trained.
+timed from the end of its second step, and compared with TRL's faster precision. The scored weights are those that
+toolkeep's side trained.
 """
 
 import argparse
@@ -64,7 +65,10 @@ def training(side, syntax, batch_size, weights):
         from trl_support import sft_trainer
 
         del model
-        sft_trainer(samples, batch_size=batch_size, rate=1e-3, steps=steps, after_step=tick).train()
+        precision = side.removeprefix("TRL ")
+        sft_trainer(
+            samples, batch_size=batch_size, rate=1e-3, steps=steps, after_step=tick, precision=precision
+        ).train()
     return {"examples_per_s": batch_size * (steps - 2) / (clock[-1] - clock[1])}
 
 
@@ -110,8 +114,11 @@ def main():
     parser.add_argument("--only-scoring", action="store_true")
     options = parser.parse_args()
     syntax = options.syntax
-    jobs = [] if options.only_scoring else [(training, "TRL", size) for size in STEPS]
-    jobs.append((scoring, "generate", GENERATED_TOGETHER))
+    from trl_support import PRECISIONS  # Here, so that TRL is not in the memory of toolkeep's side.
+
+    trl = [f"TRL {precision}" for precision in PRECISIONS]
+    jobs = [] if options.only_scoring else [(training, trl, size) for size in STEPS]
+    jobs.append((scoring, ["generate"], GENERATED_TOGETHER))
     context = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -120,12 +127,14 @@ def main():
         weights = Path(scratch, "weights.safetensors")
         if options.only_scoring:
             pool.submit(training, "toolkeep", syntax, min(STEPS), weights).result()
-        for work, rival, size in jobs:
+        for work, rivals, size in jobs:
             sides = {
                 side: pool.submit(with_memory, work, side, syntax, size, weights).result()
-                for side in ("toolkeep", rival)
+                for side in ("toolkeep", *rivals)
             }
-            ratio = sides["toolkeep"]["examples_per_s"] / sides[rival]["examples_per_s"]
+            ratio = sides["toolkeep"]["examples_per_s"] / max(
+                sides[rival]["examples_per_s"] for rival in rivals
+            )
             print(json.dumps({"work": work.__name__, "batch": size, **sides, "ratio": ratio}), flush=True)
 
 

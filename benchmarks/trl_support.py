@@ -1,4 +1,4 @@
-"""TRL's SFTTrainer at its best fair settings: the same tokens and LoRA, float32, no gradient checkpointing."""
+"""TRL's SFTTrainer at its best fair settings: the same tokens and LoRA, and no gradient checkpointing."""
 
 import tempfile
 
@@ -8,8 +8,12 @@ from peft import LoraConfig
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
+from toolkeep.model import bf16_products
 from toolkeep.model.resources import reuse_freed_memory
 from toolkeep.model.settings import DEFAULT_MODEL, Tuning
+
+PRECISIONS = ["fp32", "bf16"] if bf16_products.available(torch.device("cpu")) else ["fp32"]
+"""Those worth trying: bfloat16 is slower on a processor that has to emulate it."""
 
 
 class _AfterStep(TrainerCallback):
@@ -20,7 +24,7 @@ class _AfterStep(TrainerCallback):
         self.function(control)
 
 
-def sft_trainer(samples, *, batch_size, rate, steps, after_step, **settings):
+def sft_trainer(samples, *, batch_size, rate, steps, after_step, precision):
     """`after_step` gets the trainer's control object. Batches hold rows of like length, so padding is small."""
     reuse_freed_memory()
     rows = [
@@ -36,17 +40,18 @@ def sft_trainer(samples, *, batch_size, rate, steps, after_step, **settings):
         train_sampling_strategy="group_by_length",
         pad_to_multiple_of=None,
         activation_checkpointing=False,
-        bf16=False,
+        bf16=precision == "bf16",
         use_cpu=True,
         save_strategy="no",
         logging_strategy="no",
         report_to="none",
         disable_tqdm=True,
-        **settings,
     )
     rank = Tuning().rank
     return SFTTrainer(
-        AutoModelForCausalLM.from_pretrained(DEFAULT_MODEL, dtype=torch.float32),
+        AutoModelForCausalLM.from_pretrained(
+            DEFAULT_MODEL, dtype=torch.bfloat16 if config.bf16 else torch.float32
+        ),
         config,
         train_dataset=Dataset.from_list(rows),
         processing_class=AutoTokenizer.from_pretrained(DEFAULT_MODEL),

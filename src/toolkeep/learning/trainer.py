@@ -85,7 +85,7 @@ def train(
     watched, watched_name = _watched(task)
     name = re.sub(r"[^\w.-]+", "-", run_name or task.name)[:120]
 
-    with explain_out_of_memory(), tracking(model.runtime, name) as track:
+    with explain_out_of_memory(), model.training_products(), tracking(model.runtime, name) as track:
         while schedule.end is None or trained.steps < schedule.end:
             number = trained.steps
             batches = draw(number, schedule.closing(number))

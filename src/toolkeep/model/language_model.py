@@ -12,7 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
 from toolkeep.errors import InputError, ToolkeepError
-from toolkeep.model import adapter, attention, forward, half_weights, hub, parallel, products
+from toolkeep.model import adapter, attention, bf16_products, forward, half_weights, hub, parallel, products
 from toolkeep.model.packing import Span
 from toolkeep.model.processes import processes
 from toolkeep.model.resources import explain_out_of_memory, reuse_freed_memory
@@ -44,6 +44,8 @@ class LanguageModel:
             adapter.fuse(model)
             if products.available(self.device) and not self.sharded:
                 products.install(model)
+        left_open = runtime.precision is None and runtime.chosen_precision == "fp32"
+        self.rounds_products = left_open and not self.sharded and bf16_products.available(self.device)
         if runtime.packing:
             attention.install(model)
         if not self.sharded:
@@ -96,6 +98,9 @@ class LanguageModel:
     def _autocast(self) -> AbstractContextManager[Any]:
         dtype = _TYPES[self.runtime.chosen_precision]
         return nullcontext() if dtype == torch.float32 else torch.autocast(self.device.type, dtype)
+
+    def training_products(self) -> AbstractContextManager[None]:
+        return bf16_products.installed(self.model) if self.rounds_products else nullcontext()
 
     @contextmanager
     def accumulating(self, last: bool) -> Iterator[None]:

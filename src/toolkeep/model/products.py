@@ -35,9 +35,13 @@ def _multiply(layer: nn.Linear, x: Tensor) -> Any:
     return _Product.apply(x, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
 
 
+def wide_frozen_layers(model: nn.Module) -> list[nn.Linear]:
+    linear = [layer for layer in model.modules() if type(layer) is nn.Linear]
+    wide = [layer for layer in linear if layer.in_features >= _FEWEST_COLUMNS]
+    return [layer for layer in wide if not any(weight.requires_grad for weight in layer.parameters())]
+
+
 def install(model: nn.Module) -> None:
-    """Use it in the wide, frozen linear layers of a float32 model."""
-    for layer in model.modules():
-        wide = type(layer) is nn.Linear and layer.in_features >= _FEWEST_COLUMNS
-        if wide and not any(weight.requires_grad for weight in layer.parameters()):
-            layer.forward = partial(_multiply, layer)  # type: ignore[arg-type]
+    """Use it in a float32 model."""
+    for layer in wide_frozen_layers(model):
+        layer.forward = partial(_multiply, layer)  # type: ignore[method-assign]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from toolkeep.errors import ToolkeepError
+from toolkeep.model import bf16_products
 from toolkeep.model.processes import processes
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def estimate(model: "LanguageModel", tokens: int) -> Estimate:
     trained = sum(parameter.numel() for parameter in model.trainable().values())
     config, workers = model.model.config.get_text_config(), processes().size
     weights = (model.size * model.model.dtype.itemsize + trained * 12) / (workers if model.sharded else 1)
+    if model.rounds_products:
+        weights += bf16_products.extra_bytes(model.model)
     layers = config.num_hidden_layers * model.tuning.top_layers
     kept = layers + 34 if model.runtime.activation_checkpointing else layers * 34
     width = 4 if model.runtime.chosen_precision == "fp32" else 2

@@ -24,7 +24,7 @@ class Runtime(Config):
 
     device: Literal["auto", "cpu"] = "auto"
     precision: Literal["fp32", "bf16", "fp16"] | None = None
-    """None follows `accelerate launch --mixed_precision`, and is otherwise fp32."""
+    """None follows `accelerate launch --mixed_precision`. Otherwise it is fp32, but see `bf16_products`."""
     parallel: Literal["ddp", "fsdp"] | None = None
     """None follows `accelerate launch --use_fsdp`, and is otherwise DDP."""
     activation_checkpointing: bool = False
