@@ -75,15 +75,17 @@ def score_unconstrained(store, folders):
 
 
 def plot(steps):
-    minutes = list(itertools.accumulate(step["seconds"] / 60 for step in steps))
+    """Versions that have not been scored yet are left out."""
+    minutes = itertools.accumulate(step["seconds"] / 60 for step in steps)
+    rows = {minute: step["scores"] for minute, step in zip(minutes, steps, strict=True) if "scores" in step}
     with rc_context(STYLE):
         figure = Figure(figsize=(7.2, 3.4), layout="constrained")
         axes = figure.subplots()
         for number, (step, colour) in enumerate(zip(steps, itertools.cycle(COLOURS))):
-            own = [100 * later["scores"][number] for later in steps[number:]]
-            axes.plot(minutes[number:], own, ".-", color=colour, linewidth=1, label=step["tool"])
-        overall = [100 * sum(step["scores"]) / len(steps) for step in steps]
-        axes.plot([0, *minutes], [0, *overall], "o-", color="black", label="all tools, learned or not")
+            own = {minute: 100 * row[number] for minute, row in rows.items() if number < len(row)}
+            axes.plot(list(own), list(own.values()), ".-", color=colour, linewidth=1, label=step["tool"])
+        overall = [100 * sum(row) / len(steps) for row in rows.values()]
+        axes.plot([0, *rows], [0, *overall], "o-", color="black", label="all tools, learned or not")
         axes.set(xlabel="Minutes", ylabel="Whole calls right on the test rows, %", ylim=(0, 101))
         axes.set_xlim(left=0)
         axes.grid(axis="y")
@@ -117,6 +119,7 @@ def main():
         if "scores" not in (step := steps[count - 1]):
             step["scores"] = score(store, step["version"], folders[:count])
             save()
+            (options.out / "accuracy.png").write_bytes(plot(steps))
 
     for folder in folders[len(steps) :]:
         steps.append(learn(store, folder, options.examples))
@@ -135,7 +138,6 @@ def main():
     results |= asdict(metrics([step["scores"] for step in steps]))
     results["minutes"] = round(sum(step["seconds"] for step in steps) / 60, 1)
     save()
-    (options.out / "accuracy.png").write_bytes(plot(steps))
     print(json.dumps(results))
 
 
