@@ -43,6 +43,7 @@ def first_loss(model, task):
         ("llama", Tuning(), {"activation_checkpointing": True}),
         ("llama", Tuning(method="full", top_layers=0.5), {}),
         ("opt", Tuning(), {"packing": False}),
+        ("gpt2", Tuning(), {}),
     ],
 )
 def test_the_gradient_is_float32s_but_for_rounding(tiny_model, architecture, tuning, runtime):

@@ -3,6 +3,7 @@
 import loaded
 import pytest
 import torch
+from transformers.pytorch_utils import Conv1D
 
 from toolkeep.learning import strategies
 from toolkeep.learning.muon import whiten
@@ -31,6 +32,7 @@ def gradient(model, task):
     return loaded.gradients(model)
 
 
+@pytest.mark.parametrize("avx512", [False, True])
 @pytest.mark.parametrize(
     ("architecture", "tuning", "runtime"),
     [
@@ -39,12 +41,16 @@ def gradient(model, task):
         ("llama", Tuning(method="full", top_layers=0.5), {}),
         ("opt", Tuning(top_layers=0.5), {}),
         ("gpt2", Tuning(), {"packing": False}),
+        ("gpt2", Tuning(method="full", top_layers=1.0), {}),
+        ("opt", Tuning(method="full", top_layers=1.0), {"activation_checkpointing": True}),
     ],
 )
-def test_the_gradient_is_torchs(tiny_model, architecture, tuning, runtime):
+def test_the_gradient_is_torchs(tiny_model, monkeypatch, architecture, tuning, runtime, avx512):
+    monkeypatch.setattr(products, "_has_avx512", lambda: avx512)
     model, task = load(tiny_model(architecture), tuning, **runtime)
     train(model, task, strategies.create("sequential"), Recipe(steps=3))
-    assert "forward" in vars(model.model.get_output_embeddings())
+    layers = [m for m in model.model.modules() if type(m) in (torch.nn.Linear, Conv1D)]
+    assert ["forward" in vars(m) for m in layers] == [avx512 or not m.weight.requires_grad for m in layers]
     ours = gradient(model, task)
     loaded.remove_kernels(model)
     assert ours.abs().max() > 1e-3

@@ -19,6 +19,7 @@ from transformers.utils.hub import cached_file
 
 from toolkeep.bench.glue import GlueTask, Row
 from toolkeep.errors import InputError
+from toolkeep.model import products
 from toolkeep.tools.call import Call
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,9 @@ class Classifier:
                 f"{self.name}: it is no trained classifier ({missing[0]} is missing); "
                 "fit one with toolkeep fit-classifier"
             )
-        return self._load(AutoTokenizer), model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
+        speed_up(model)
+        return self._load(AutoTokenizer), model
 
     def _labels(self, batch: Sequence[Texts]) -> list[str]:
         tokenizer, model = self._loaded
@@ -99,6 +102,11 @@ class Classifier:
         advice = f"name another with --classifier {task}=NAME, or fit one with toolkeep fit-classifier {task}"
         with loading(f"{self.name}: cannot load the {task} classifier", advice):
             return kind.from_pretrained(self.name, trust_remote_code=False, **options)
+
+
+def speed_up(model: Any) -> None:
+    if products.available(model.device) and model.dtype == torch.float32:
+        products.install(model)
 
 
 @contextmanager

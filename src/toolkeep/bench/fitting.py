@@ -7,7 +7,7 @@ from pathlib import Path
 import transformers
 
 from toolkeep.bench import glue
-from toolkeep.bench.classifiers import Classifier, encode, loading
+from toolkeep.bench.classifiers import Classifier, encode, loading, speed_up
 from toolkeep.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ def fit_classifier(
             num_train_epochs=epochs,
             learning_rate=learning_rate,
             per_device_train_batch_size=32,
+            train_sampling_strategy="group_by_length",
             warmup_steps=0.1,
             weight_decay=0.01,
             seed=seed,
@@ -62,6 +63,7 @@ def fit_classifier(
             dataloader_pin_memory=False,
         )
         trainer = transformers.Trainer(model, arguments, train_dataset=labelled, processing_class=tokenizer)
+        speed_up(model)
         # These two print to standard output, which is for results.
         trainer.remove_callback(transformers.PrinterCallback)
         trainer.remove_callback(transformers.ProgressCallback)

@@ -55,7 +55,7 @@ def _arranged(weight: Tensor) -> Any:
     return torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16().contiguous(), _USUAL_ROWS)
 
 
-def _layers(model: nn.Module) -> list[nn.Linear]:
+def _layers(model: nn.Module) -> list[products.Layer]:
     layers = products.wide_frozen_layers(model)
     return layers if sum(layer.weight.numel() for layer in layers) <= _MOST_WEIGHTS else []
 
@@ -70,7 +70,8 @@ def installed(model: nn.Module) -> Iterator[None]:
     before = {layer: layer.forward for layer in _layers(model)}
     try:
         for layer in before:
-            copies = _arranged(layer.weight), _arranged(layer.weight.T)
+            matrix = products.matrix_of(layer)
+            copies = _arranged(matrix), _arranged(matrix.T)
             layer.forward = partial(_multiply, *copies, layer.bias)  # type: ignore[method-assign]
         yield
     finally:
