@@ -139,6 +139,15 @@ def test_finished_cells_are_kept_and_seeds_change_the_order(run, tmp_path):
     assert len(read_runs(tmp_path / "out")) == 3
 
 
+def test_a_later_seed_can_be_run_alone(run, tmp_path):
+    alone = run("alone", first_seed=1, seeds=2)
+    assert [r.seed for r in read_runs(tmp_path / "alone")] == [1, 2]
+    for one, other in zip(alone, run(seeds=3)[1:], strict=True):
+        assert outputs(tmp_path / "alone", one, 2) == outputs(tmp_path / "out", other, 2)
+    with pytest.raises(InputError, match="seeds start at 0"):
+        run(first_seed=-1)
+
+
 @pytest.mark.parametrize(
     "change", ["recipe.batch_size=2", "strategy.memory=3", "test_rows=2", "constrained=true"]
 )

@@ -47,6 +47,7 @@ def run_benchmark(
     strategies: Sequence[str] = STRATEGIES,
     answers: Sequence[str] = ANSWERS,
     seeds: int = 1,
+    first_seed: int = 0,
     data: str | Path | None = None,
     module: str | None = None,
     config: str | Path | None = None,
@@ -63,6 +64,8 @@ def run_benchmark(
         raise InputError(f'unknown answer mode "{mode}"{did_you_mean(mode, ("tools", "direct"))}')
     if not (models and strategies and answers and seeds > 0):
         raise InputError("a sweep needs at least one model, strategy, answer mode and seed")
+    if first_seed < 0:
+        raise InputError(f"first_seed is {first_seed}; seeds start at 0")
     if not isinstance(benchmark, Benchmark):
         benchmark = sources.load(str(benchmark), None if data is None else Path(data))
     benchmark.check()
@@ -78,6 +81,7 @@ def run_benchmark(
     source = _prepare(benchmark, settings, answers, module)
 
     shared = {"benchmark": source.name, "data": source.digest(), "settings": settings.shared()}
+    chosen = range(first_seed, first_seed + seeds)
     cells = [
         Cell.model_validate(
             {"model": model, "strategy": strategy, "answers": mode, "seed": seed, **shared}
@@ -90,7 +94,7 @@ def run_benchmark(
             }
         )
         # Seeds go outermost, so that a sweep cut short still has every comparison.
-        for seed, model, mode, strategy in itertools.product(range(seeds), pinned, answers, strategies)
+        for seed, model, mode, strategy in itertools.product(chosen, pinned, answers, strategies)
     ]
     return _run_cells(cells, source, settings, preset, SweepFolder(Path(out)), progress)
 

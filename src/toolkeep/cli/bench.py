@@ -33,7 +33,8 @@ def bench(
         list[str] | None,
         Option(metavar="tools|direct", help="Learn calls, or the answers themselves. Default: tools."),
     ] = None,
-    seeds: Annotated[int, Option(min=1, metavar="N", help="Run seeds 0 to N-1.")] = 1,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds to run.")] = 1,
+    first_seed: Annotated[int, Option(min=0, max=2**31, metavar="N", help="The seed to count from.")] = 0,
     data: Data = None,
     classifier: Annotated[
         list[str] | None, Option(metavar="TASK=NAME", help="The classifier behind a GLUE task's tool.")
@@ -66,6 +67,7 @@ def bench(
             strategies=strategy or sweep.STRATEGIES,
             answers=answers or sweep.ANSWERS,
             seeds=seeds,
+            first_seed=first_seed,
             data=data,
             module=module,
             config=config,
