@@ -42,7 +42,7 @@ glue() {
 
 paper() {
     toolkeep bench toy --out "$out/paper" --preset paper --model openai-community/gpt2 \
-        --strategy sequential --strategy replay
+        --strategy sequential --strategy replay --set recipe.checkpoint_seconds=900
 }
 
 all=(toy methods sizes paper advanced glue)

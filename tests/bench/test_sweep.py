@@ -146,6 +146,7 @@ def test_a_later_seed_can_be_run_alone(run, tmp_path):
         assert outputs(tmp_path / "alone", one, 2) == outputs(tmp_path / "out", other, 2)
     with pytest.raises(InputError, match="seeds start at 0"):
         run(first_seed=-1)
+    assert [r.seed for r in run("large", first_seed=10**30)] == [10**30]
 
 
 @pytest.mark.parametrize(

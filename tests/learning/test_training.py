@@ -20,6 +20,7 @@ from toolkeep.learning.task import Stream, Task
 from toolkeep.learning.trainer import train
 from toolkeep.model.encoder import Sample
 from toolkeep.model.resources import explain_out_of_memory
+from toolkeep.model.language_model import LanguageModel
 from toolkeep.model.settings import Tuning
 
 
@@ -147,6 +148,12 @@ def test_a_restored_strategy_trains_the_same(tiny_model, name):
         model.load_weights(weights)
         losses.append(train(model, second, strategy, Recipe(steps=3)).loss)
     assert losses[0] == losses[1] != losses[2]
+
+
+def test_any_integer_is_a_seed(tiny_model):
+    seeds = (0, 0, -1, 10**30, -(10**30))
+    adapters = [LanguageModel.load(str(tiny_model()), seed=seed).weights() for seed in seeds]
+    assert len({sum(map(torch.sum, adapter.values())).item() for adapter in adapters}) == 4
 
 
 def test_an_unknown_strategy_gets_a_hint():

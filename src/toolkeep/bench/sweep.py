@@ -65,7 +65,7 @@ def run_benchmark(
     if not (models and strategies and answers and seeds > 0):
         raise InputError("a sweep needs at least one model, strategy, answer mode and seed")
     if first_seed < 0:
-        raise InputError(f"first_seed is {first_seed}; seeds start at 0")
+        raise InputError(f"the first seed is {first_seed}; seeds start at 0")
     if not isinstance(benchmark, Benchmark):
         benchmark = sources.load(str(benchmark), None if data is None else Path(data))
     benchmark.check()

@@ -34,7 +34,7 @@ def bench(
         Option(metavar="tools|direct", help="Learn calls, or the answers themselves. Default: tools."),
     ] = None,
     seeds: Annotated[int, Option(min=1, metavar="N", help="How many seeds to run.")] = 1,
-    first_seed: Annotated[int, Option(min=0, max=2**31, metavar="N", help="The seed to count from.")] = 0,
+    first_seed: Annotated[int, Option(metavar="N", help="The seed to count from.")] = 0,
     data: Data = None,
     classifier: Annotated[
         list[str] | None, Option(metavar="TASK=NAME", help="The classifier behind a GLUE task's tool.")

@@ -83,7 +83,7 @@ class LanguageModel:
         tokenizer = hub.load_tokenizer(name, revision)
         with explain_out_of_memory(), torch.random.fork_rng(devices=[]):
             base = hub.load_base(name, revision, dtype)
-            torch.default_generator.manual_seed(seed)
+            torch.default_generator.manual_seed(seed % 2**64)  # torch takes no more bits.
             return cls(base, tokenizer, tuning, runtime)
 
     def logits(self, spans: Sequence[Span], memory: forward.Memory | None = None) -> Tensor:
