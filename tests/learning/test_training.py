@@ -19,8 +19,8 @@ from toolkeep.learning.strategies.base import Step
 from toolkeep.learning.task import Stream, Task
 from toolkeep.learning.trainer import train
 from toolkeep.model.encoder import Sample
-from toolkeep.model.resources import explain_out_of_memory
 from toolkeep.model.language_model import LanguageModel
+from toolkeep.model.resources import explain_out_of_memory
 from toolkeep.model.settings import Tuning
 
 
