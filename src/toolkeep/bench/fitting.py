@@ -10,6 +10,7 @@ import transformers
 from toolkeep.bench import glue
 from toolkeep.bench.classifiers import Classifier, encode, loading, speed_up
 from toolkeep.engines.generator.model import bf16_products
+from toolkeep.engines.generator.model.allocation import reuse_freed_memory
 from toolkeep.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ def fit_classifier(
     train, test = glue.read(spec, data, rows)
     if not train or not test:
         raise InputError(f"{data}: {task} needs both training rows and dev rows")
+    reuse_freed_memory()
     transformers.set_seed(seed)
     with loading(f"{encoder}: cannot load the encoder", "check --encoder and the network"):
         tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
