@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -103,8 +104,8 @@ def test_direct_answers(run, tmp_path):
     assert {line["output"] for line in outputs(tmp_path / "out", direct, 0)} == {"UP", "DOWN", "LEFT"}
 
 
-def test_the_tagger_goes_on_after_a_stop_and_forgets_nothing(tmp_path, tiny_model):
-    rows = {name: tiny.examples(name) for name in ("lamp", "fan")}
+def test_the_tagger_goes_on_after_a_stop_and_forgets_nothing(tmp_path, tiny_model, caplog):
+    rows = {name: [replace(row, answer="done") for row in tiny.examples(name)] for name in ("lamp", "fan")}
     tasks = [BenchTask(name, [tiny.tool(name)], own[::2], own[1::20]) for name, own in rows.items()]
     options = {"engine": "tagger", "encoder": tiny_model("bert"), "overrides": tiny.QUICK}
 
@@ -118,6 +119,7 @@ def test_the_tagger_goes_on_after_a_stop_and_forgets_nothing(tmp_path, tiny_mode
     assert (found.strategy, found.matrix) == ("tagger", [[1], [1, 1]])
     steps = [json.loads(path.read_text()) for path in tmp_path.rglob("seconds-*.json")]
     assert len(steps) == 2 and found.training_seconds == pytest.approx(sum(steps), abs=0.1)
+    assert "text beside the calls" not in caplog.text, "a direct answer is no part of the tagger's lesson"
 
 
 def published_opt(source, folder, **shape):

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +63,7 @@ class TaggerRun:
             learn(
                 store,
                 tools=task.tools,
-                examples=task.train,
+                examples=[replace(row, answer=None) for row in task.train],
                 corrections=False,
                 seed=self.cell.seed,
                 settings={TAGGER: self.cell.cell_settings["strategy"]},
