@@ -8,15 +8,18 @@ import pytest
 import tiny
 import torch
 
+import toolkeep
 from toolkeep import Call, Example, Tool, Turn
 from toolkeep.data.splits import Row
 from toolkeep.engines import hub
 from toolkeep.engines.assignment import assign
+from toolkeep.engines.slots import Names, Scene, Slot
 from toolkeep.engines.tagger import labels, network, ridge
 from toolkeep.engines.tagger.clauses import acts
 from toolkeep.engines.tagger.clues import Lexicon, clues
 from toolkeep.engines.tagger.features import Encoder
 from toolkeep.engines.tagger.graph import convert
+from toolkeep.engines.tagger.parsing import Parser
 from toolkeep.engines.tagger.training import Material, Networks, Sample, _log_sum_of_ways
 from toolkeep.tools.tool import Catalog
 from toolkeep.values.words import Words
@@ -223,3 +226,33 @@ def test_a_duel_parts_what_no_line_can_and_its_held_out_routes_are_fair():
     assert duel.held_out[0] == pytest.approx(
         Duel(classes[0][1:], classes[1]).verdicts(classes[0][0]), abs=0.01
     )
+
+
+@pytest.mark.parametrize(("long", "short"), [((0, 60), (62, 65)), ((5, 65), (0, 3))])
+def test_a_long_value_does_not_crowd_out_a_short_one(long, short):
+    scene = Scene.of(Example(" ".join(f"w{chr(97 + n % 26)}" for n in range(65))))
+    each = np.full((65, 2), -5.0)
+    each[slice(*long), 0] = each[slice(*short), 1] = 2.0
+    spans = np.full((65, 65, 2), -np.inf)
+    for start in range(65):
+        spans[start, : 65 - start] = each[start:].cumsum(0) - 3
+    slots = [Slot(name=name, case="typed") for name in ("body", "to")]
+    parser = Parser(scene, slots, [Names()] * 2, network.Scores(spans, np.zeros(0), np.zeros(0)))
+    assert parser.parses()[0].arguments(slots) == {
+        "body": scene.words.cut(long),
+        "to": scene.words.cut(short),
+    }
+
+
+@pytest.mark.parametrize(("different", "foreign"), [(2, False), (20, True)])
+def test_a_few_words_of_jargon_are_no_other_language(tiny_model, tmp_path, caplog, different, foreign):
+    odd = [f"zq{letter}xj" for letter in "abcdefghijklmnopqrst"[:different]]
+    examples = [
+        Example(f"{odd[n % different]} {odd[(n + 1) % different]} {n}", [Call("t", {"a": n})])
+        for n in range(20)
+    ]
+    toolkeep.init(tmp_path / "s", engine="tagger", encoder=tiny_model("bert"))
+    toolkeep.learn(
+        tmp_path / "s", tools=[ANY], examples=examples, settings={"tagger.effort": 0.05}, force=True
+    )
+    assert ("does not seem to know the examples' language" in caplog.text) == foreign

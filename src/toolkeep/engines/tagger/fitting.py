@@ -42,6 +42,8 @@ log = logging.getLogger(__name__)
 _CORRECTION_WEIGHT = 3.0
 _FOREIGN_PIECES = 1.6
 """Tokens a word. English has about 1.1 in an English vocabulary, and German or Spanish about 2."""
+_FOREIGN_WORDS = 5
+"""Fewer different words that fall into pieces are a tool's jargon, however often its examples repeat them."""
 
 
 @contextmanager
@@ -241,7 +243,9 @@ class Fitting:
 
     def _check_language(self) -> None:
         words = self._plain_words[:2000]
-        if len(words) >= 20 and sum(map(self._encoder.pieces, words)) > _FOREIGN_PIECES * len(words):
+        pieces = {word: self._encoder.pieces(word) for word in set(words)}
+        varied = len(words) >= 20 and sum(count > 1 for count in pieces.values()) >= _FOREIGN_WORDS
+        if varied and sum(pieces[word] for word in words) > _FOREIGN_PIECES * len(words):
             log.warning(
                 "the encoder does not seem to know the examples' language; for another language than English, run: "
                 "toolkeep rebuild DIR --encoder sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

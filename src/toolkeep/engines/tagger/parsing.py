@@ -94,11 +94,18 @@ class Parser:
         return self._read[mark]
 
     def candidates(self, least: float) -> Iterator[tuple[Mark, float]]:
-        """The spans that score above `least`, the best first."""
+        """The likeliest spans that score above `least`, the best first.
+
+        A long value's many near copies outscore any short value, so a slot's best from each word and to each
+        word are kept too.
+        """
         spans = self.scores.spans
         found = np.argwhere(spans > least)
-        order = np.argsort(-spans[tuple(found.T)], kind="stable")[: 32 + 4 * len(spans)]
-        for start, length, slot in found[order].tolist():
+        found = found[np.argsort(-spans[tuple(found.T)], kind="stable")]
+        kept = np.arange(len(found)) < 32 + 4 * len(spans)
+        for word in (found[:, 0], found[:, 0] + found[:, 1]):
+            kept[np.unique(word * len(self.slots) + found[:, 2], return_index=True)[1]] = True
+        for start, length, slot in found[kept].tolist():
             yield (start, start + length + 1, slot), float(spans[start, length, slot])
 
     def parses(self) -> list[Parse]:
