@@ -187,6 +187,27 @@ def test_the_generator_neither_invents_nor_clamps(request_text, written, given, 
     assert (answer.calls, answer.missing) == ((Call("heat", given),) if given else (), missing)
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        "the boiler was checked on Monday, and it work!",
+        "the boiler was was checked on Monday, and it works!",
+        "the boiler checked on Monday, and it works!",
+        "the old boiler was checked on Monday, and then it works!",
+    ],
+)
+def test_a_copy_that_is_too_short_or_too_long_is_mended_to_its_own_ends(written):
+    catalog = Catalog([tiny.tool("note", "text")])
+
+    def example(text):
+        return Example(f"Jot down: {text} (for me)", [Call("note", {"text": text})])
+
+    grounding = Grounding(catalog, [example(f"air the {room} {n}") for room in tiny.ROOMS for n in "xy"])
+    meant = example("the boiler was checked on Monday, and it works!")
+    held = grounding.check(Prediction((Call("note", {"text": written}),)), Query(Example(meant.request)))
+    assert held.calls == meant.calls
+
+
 def test_a_token_forced_against_the_model_lowers_its_confidence(store):
     from toolkeep.engines.generator.predictor import Generator
     from toolkeep.engines.generator.weights import load_version

@@ -1,12 +1,14 @@
 """Holding the generator to its request. Where the examples always say an argument's value, so must a request."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from rapidfuzz.fuzz import partial_ratio_alignment
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.fuzz import partial_ratio_alignment, ratio
 
 from toolkeep.data.example import Example
 from toolkeep.engines.base import Prediction, Query, Source
@@ -14,11 +16,13 @@ from toolkeep.engines.slots import Scene, Slot, asked_at, find_slots, items, out
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool
 from toolkeep.values.names import nearest
-from toolkeep.values.words import Span
+from toolkeep.values.words import Span, Words
 
 _EXAMPLES, _FEWEST, _ALWAYS = 200, 5, 0.98
 _MISCOPIED = 75
 """How alike, in percent, a written text and some words of the request are when it is a slip in copying them."""
+_SLACK = 6
+"""Words by which each end of such a match may be out."""
 _MENDED, _MADE_UP = 0.8, 0.4
 """What is left of the confidence when a value had to be replaced, and when there was none to put in its place."""
 
@@ -126,11 +130,23 @@ def _meant(scene: Scene, slot: Slot, tool: Tool, value: Any, taken: list[Span]) 
     free = [span for span in free if scene.words.cut(span).casefold() not in ("a", "an")]
     if len(free) == 1:
         return free[0]
-    if slot.case is None or not isinstance(value, str):
-        return None
-    match = partial_ratio_alignment(value, scene.words.text, score_cutoff=_MISCOPIED)
-    offsets = enumerate(scene.words.offsets) if match else ()
+    return _miscopied(scene.words, value) if slot.case and isinstance(value, str) else None
+
+
+def _miscopied(words: Words, value: str) -> Span | None:
+    """The words that `value` is a faulty copy of."""
+    match = partial_ratio_alignment(value, words.text, score_cutoff=_MISCOPIED)
+    offsets = enumerate(words.offsets) if match else ()
     inside = [
         at for at, (start, end) in offsets if match and start < match.dest_end and match.dest_start < end
     ]
-    return (inside[0], inside[-1] + 1) if inside else None
+    if not inside:
+        return None
+    # The match is as long as the copy, so whatever that added or dropped has shifted its ends.
+    starts, ends = (range(at - _SLACK, at + _SLACK + 1) for at in (inside[0], inside[-1] + 1))
+    spans = [(start, end) for start, end in itertools.product(starts, ends) if 0 <= start < end <= len(words)]
+
+    def apart(span: Span) -> tuple[int, float]:
+        return Levenshtein.distance(value, text := words.cut(span)), -ratio(value, text)
+
+    return min(spans, key=apart)
