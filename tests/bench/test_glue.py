@@ -1,8 +1,10 @@
 import json
 import re
+import runpy
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ from transformers import BertConfig, BertForSequenceClassification, BertModel, P
 
 from toolkeep.bench import glue, sweep
 from toolkeep.bench.classifiers import Classifier
+from toolkeep.bench.results import read_runs
 from toolkeep.errors import InputError
 
 SST2 = glue.TASKS["sst2"]
@@ -206,7 +209,8 @@ def test_no_classifier_is_an_error_and_not_a_guess(tmp_path):
         Classifier(SST2, classifier(tmp_path / "encoder", SST2.answers, BertModel))([("good",)])
 
 
-def test_a_sweep_reports_each_tools_ceiling(tmp_path, data, tiny_model):
+@pytest.fixture
+def run(tmp_path, data, tiny_model):
     labels = {
         "mnli": ["entailment", "contradiction", "neutral"],  # Wrong on every neutral row.
         "qqp": ["duplicate", "not_duplicate"],
@@ -222,9 +226,33 @@ def test_a_sweep_reports_each_tools_ceiling(tmp_path, data, tiny_model):
         strategies=["mixed"],
         overrides={"classifiers": tools, "train_rows": 4},
     )
+    return run
+
+
+def test_a_sweep_reports_each_tools_ceiling(tmp_path, run):
     assert run.ceiling == {"mnli": 0.5, "qqp": 1, "cola": 1, "sst2": 1}
     assert (run.headline, set(run.matrices)) == ("both", {"call", "answer", "both"})
-    assert run.cell_settings["tools"]["cola"].startswith(tools["cola"] + "@")
+    assert run.cell_settings["tools"]["cola"].startswith(f"{tmp_path / 'cola'}@")
+
+
+def test_saved_calls_are_scored_again_with_other_classifiers(tmp_path, data, run):
+    rescore = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/other_classifiers.py"))["rescore"]
+    rescore(tmp_path / "out", tmp_path / "same", data, [])
+    assert read_runs(tmp_path / "same") == [run]
+
+    saved = tmp_path / "out" / run.cell / "outputs-0.jsonl"
+    lines = [json.loads(line) for line in saved.read_text().splitlines()]
+    right = [{"output": "" if x["task"] == "cola" else x["expected"], "complete": True} for x in lines]
+    saved.write_text("\n".join(map(json.dumps, right)))
+    better = classifier(tmp_path / "better", ["entailment", "neutral", "contradiction"])
+    rescore(tmp_path / "out", tmp_path / "again", data, [f"classifiers.mnli={better}"])
+    [again] = read_runs(tmp_path / "again")
+    assert dict(zip(again.tasks, again.matrix[0], strict=True)) == {"mnli": 1, "qqp": 1, "cola": 0, "sst2": 1}
+    assert (again.accuracy, again.ceiling["mnli"]) == (0.75, 1)
+
+    (data / "SST-2" / "dev.tsv").write_text("sentence\tlabel\ngood 99\t1\n")
+    with pytest.raises(InputError, match="other rows"):
+        rescore(tmp_path / "out", tmp_path / "refused", data, [])
 
 
 def test_fitting_a_classifier(tmp_path, data):

@@ -12,7 +12,7 @@ import logging
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -21,8 +21,6 @@ from toolkeep.bench.benchmark import Benchmark, BenchTask
 from toolkeep.bench.folder import Cell
 from toolkeep.bench.scoreboard import Scoreboard, task_order
 from toolkeep.bench.settings import Settings
-from toolkeep.engines.base import Prediction, Query
-from toolkeep.engines.generator.grounding import Grounding
 from toolkeep.engines.generator.learning import checkpoint, strategies
 from toolkeep.engines.generator.learning.recipe import Recipe
 from toolkeep.engines.generator.learning.strategies.base import Strategy
@@ -34,7 +32,6 @@ from toolkeep.engines.generator.model.language_model import LanguageModel
 from toolkeep.engines.generator.model.processes import processes
 from toolkeep.engines.generator.model.prompt import context_needed
 from toolkeep.engines.generator.model.resources import estimate
-from toolkeep.errors import InputError
 from toolkeep.progress import Listener, Progress
 from toolkeep.tools.syntax import get_syntax
 
@@ -164,23 +161,7 @@ class CellRun:
         replies = [(result.text, result.complete) for result in decoded]
 
         def record() -> dict[str, Any]:
-            mended = None if self.direct else self._mended(seen, [text for text, _ in replies])
+            mended = None if self.direct else self.board.mended(seen, [text for text, _ in replies])
             return self.board.record(seen, t, replies, began, mended)
 
         return processes().on_main(record)
-
-    def _mended(self, seen: Sequence[BenchTask], texts: Sequence[str]) -> dict[int, str]:
-        """The replies that a store would change as it holds them to their requests, by position."""
-        syntax, catalog, mended = self.encoder.syntax, self.benchmark.catalog, {}
-        grounding = Grounding(catalog, (row for task in seen for row in task.train))
-        examples = [row for task in seen for row in task.test]
-        for number, (example, text) in enumerate(zip(examples, texts, strict=True)):
-            try:
-                calls = tuple(syntax.parse(text, catalog))
-            except InputError:
-                continue  # It is a miss either way, as is a call that breaks its schema.
-            if not any(map(catalog.problem, calls)):
-                held = grounding.check(Prediction(calls), Query(replace(example, calls=(), answer=None)))
-                if held.problem or held.calls != calls:
-                    mended[number] = syntax.write(() if held.problem else held.calls, catalog)
-        return mended

@@ -5,7 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -15,6 +15,9 @@ from toolkeep.bench.benchmark import Benchmark, BenchTask, Score
 from toolkeep.bench.folder import write_json
 from toolkeep.bench.results import read_json
 from toolkeep.bench.settings import Settings
+from toolkeep.engines.base import Prediction, Query
+from toolkeep.engines.generator.grounding import Grounding
+from toolkeep.errors import InputError
 from toolkeep.store.files import write
 from toolkeep.tools.syntax import get_syntax
 
@@ -35,6 +38,22 @@ class Scoreboard:
     def saved(self, t: int) -> Any:
         path = self.folder / f"scores-{t}.json"
         return read_json(path) if path.exists() else None
+
+    def mended(self, seen: Sequence[BenchTask], texts: Sequence[str]) -> dict[int, str]:
+        """The generator's replies that a store would change as it holds them to their requests, by position."""
+        syntax, catalog, mended = get_syntax(self.benchmark.syntax), self.benchmark.catalog, {}
+        grounding = Grounding(catalog, (row for task in seen for row in task.train))
+        examples = [row for task in seen for row in task.test]
+        for number, (example, text) in enumerate(zip(examples, texts, strict=True)):
+            try:
+                calls = tuple(syntax.parse(text, catalog))
+            except InputError:
+                continue  # It is a miss either way, as is a call that breaks its schema.
+            if not any(map(catalog.problem, calls)):
+                held = grounding.check(Prediction(calls), Query(replace(example, calls=(), answer=None)))
+                if held.problem or held.calls != calls:
+                    mended[number] = syntax.write(() if held.problem else held.calls, catalog)
+        return mended
 
     def record(
         self,

@@ -1,0 +1,80 @@
+"""Score a GLUE sweep's saved calls again with other classifiers behind the tools.
+
+    python benchmarks/other_classifiers.py SWEEP OUT --data DIR --set classifiers.cola=NAME ...
+
+No model sees a classifier's answers while it learns or writes its calls, so this gives what training again
+would. The calls are also held to their requests anew.
+OUT is a sweep for `toolkeep report` and `ledger.py add`. Its costs are those of the first runs.
+"""
+
+import argparse
+import json
+import time
+from dataclasses import fields, replace
+from pathlib import Path
+
+from toolkeep.bench import marking, sources
+from toolkeep.bench.folder import write_json
+from toolkeep.bench.results import RUNS, Run, read_runs
+from toolkeep.bench.scoreboard import Scoreboard, task_order
+from toolkeep.bench.settings import Settings
+from toolkeep.config import override
+from toolkeep.errors import InputError
+from toolkeep.scoring.matrix import Metrics
+
+DERIVED = {"matrix", "after_each_task", *(field.name for field in fields(Metrics))}
+
+
+def rescored(run, sweep, out, data, changes):
+    names = {task: name.partition("@")[0] for task, name in run.cell_settings["tools"].items()}
+    kept = {key: run.settings[key] for key in ("train_rows", "test_rows", "syntax")}
+    settings = override(Settings(classifiers=names, **kept), None, changes)
+    benchmark = sources.load("glue", data).first_rows(settings.train_rows, settings.test_rows)
+    if benchmark.digest() != run.data:
+        raise InputError(f"{sweep}: it was run on other rows; give the same --data")
+    benchmark = sources.with_classifiers(
+        replace(benchmark, syntax=settings.syntax or benchmark.syntax), settings
+    )
+    board, order = Scoreboard(benchmark, settings, out / run.cell, False), task_order(benchmark, run.seed)
+    rows = []
+    for t, scores in enumerate(run.matrix):
+        lines = list(map(json.loads, (sweep / run.cell / f"outputs-{t}.jsonl").read_bytes().splitlines()))
+        replies = [(line["output"], line["complete"]) for line in lines]
+        seen = order[: len(scores)]
+        mended = board.mended(seen, [text for text, _ in replies]) if run.mended else None
+        rows.append(board.record(seen, t, replies, time.monotonic(), mended))
+    found = board.summary(order, rows, [])
+    changed = {
+        "matrices": found["matrices"],
+        "mended": found["mended"],
+        "ceiling": marking.ceiling(benchmark, settings.call_seconds),
+        "cell_settings": run.cell_settings | {"tools": benchmark.tool_versions},
+    }
+    return Run.from_matrices(**run.model_dump(exclude=DERIVED) | changed)
+
+
+def rescore(sweep, out, data, changes):
+    if out.exists():
+        raise InputError(f"{out}: it exists already; name a new folder")
+    if not (runs := [run for run in read_runs(sweep) if (run.benchmark, run.answers) == ("glue", "tools")]):
+        raise InputError(f"{sweep}: it has no GLUE run with tools; name a sweep that has")
+    write_json(out / RUNS, [rescored(run, sweep, out, data, changes).model_dump() for run in runs])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sweep", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--data", type=Path, help="GLUE in its official layout; default: from the hub")
+    parser.add_argument(
+        "--set", action="append", default=[], help="classifiers.TASK=NAME, or a label's meaning"
+    )
+    options = parser.parse_args()
+    try:
+        rescore(options.sweep, options.out, options.data, options.set)
+    except InputError as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
