@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # The paper's experiments at a size for a CPU. Finished work is kept, so rerun it after a kill.
 #
-#   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced forgetting glue tagger direct (default: all)
+#   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced forgetting glue tagger snips direct (default: all)
 #
 # OUT is where the results go (default: results). GLUE_DATA is a folder with GLUE in its official layout;
-# without it the rows come from the Hugging Face hub.
+# without it the rows come from the Hugging Face hub. SNIPS_DATA is a folder with a task folder for each SNIPS tool.
 set -euo pipefail
 
 out=${OUT:-results}
@@ -52,6 +52,10 @@ tagger() {
     bench_glue --engine tagger
 }
 
+snips() {
+    toolkeep bench "$SNIPS_DATA" --out "$out/quick" --engine auto --set train_rows=200
+}
+
 # A checkpoint is 1.5 GB, and one a minute would add a tenth to the time.
 papers_recipe() {
     toolkeep bench toy --out "$out/paper" --preset paper --model openai-community/gpt2 \
@@ -66,16 +70,18 @@ direct() {
     papers_recipe --answers direct --strategy sequential --strategy replay --strategy mixed
 }
 
-# Does the paper's gentler recipe keep more of Advanced without replay?
+# Does the paper's gentler recipe keep more of Advanced without replay? Small batches make up for the few rows.
 forgetting() {
     toolkeep bench advanced --out "$out/forgetting" --preset paper --model distilbert/distilgpt2 \
-        --strategy sequential --set train_rows=1280 --set test_rows=50 --set runtime.precision=bf16
+        --strategy sequential --set train_rows=640 --set test_rows=50 --set recipe.batch_size=8 \
+        --set recipe.checkpoint_seconds=900
 }
 
-all=(toy methods sizes paper advanced forgetting glue tagger direct)
+all=(toy methods sizes paper advanced forgetting glue tagger snips direct)
 [ $# -gt 0 ] || set -- "${all[@]}"
 for stage in "$@"; do
     [[ " ${all[*]} " == *" $stage "* ]] || { echo "unknown stage $stage (choose from: ${all[*]})" >&2; exit 2; }
+    [ "$stage" != snips ] || [ -n "${SNIPS_DATA:-}" ] || { echo "set SNIPS_DATA, or name the other stages" >&2; exit 2; }
 done
 for stage in "$@"; do
     "$stage"
