@@ -5,9 +5,24 @@ from contextlib import closing
 import openai
 import pytest
 
+from toolkeep.serve.scheduler import Scheduler
+
 
 @pytest.fixture
-def held(world, until):
+def queued(monkeypatch):
+    """What has reached the queue. A request counts as open before that, while its body is being read."""
+    futures, answer = [], Scheduler.answer
+
+    def noted(self, request):
+        futures.append(future := answer(self, request))
+        return future
+
+    monkeypatch.setattr(Scheduler, "answer", noted)
+    return futures
+
+
+@pytest.fixture
+def held(world, until, queued):
     """Send requests while the first of them is being decoded, which goes on once `world.go` is set."""
     with ThreadPoolExecutor(8) as pool:
 
@@ -16,7 +31,7 @@ def held(world, until):
             futures = [pool.submit(server.ask, first)]
             until(lambda: world.batches)
             futures += [pool.submit(server.ask, request) for request in others]
-            until(lambda: server.has_open(len(futures)))
+            until(lambda: len(queued) >= len(futures))
             return futures
 
         yield held
@@ -156,13 +171,13 @@ def test_a_concurrent_model_answers_short_requests_side_by_side_and_in_no_batch(
 
 @pytest.mark.parametrize(("patience", "short_first"), [(1, True), (0, False)])
 def test_short_requests_pass_long_ones_for_a_while(
-    server, world, held, until, monkeypatch, patience, short_first
+    server, world, held, until, queued, monkeypatch, patience, short_first
 ):
     monkeypatch.setattr("toolkeep.serve.scheduler.YIELD_SECONDS", patience)
     world.longest, long = 10_000, "long " * 200
     held(server, "timer", long, long)
     with closing(server.begin("weather")) as connection:
-        until(lambda: server.has_open(4))
+        until(lambda: len(queued) == 4)
         world.go.set()
         assert connection.getresponse().status == 200
     until(lambda: server.has_open(0))
