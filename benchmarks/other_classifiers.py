@@ -10,7 +10,7 @@ OUT is a sweep for `toolkeep report` and `ledger.py add`. Its costs are those of
 import argparse
 import json
 import time
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 
 from toolkeep.bench import marking, sources
@@ -25,32 +25,15 @@ from toolkeep.scoring.matrix import Metrics
 DERIVED = {"matrix", "after_each_task", *(field.name for field in fields(Metrics))}
 
 
-def rescored(run, sweep, out, data, changes):
-    names = {task: name.partition("@")[0] for task, name in run.cell_settings["tools"].items()}
-    kept = {key: run.settings[key] for key in ("train_rows", "test_rows", "syntax")}
-    settings = override(Settings(classifiers=names, **kept), None, changes)
-    benchmark = sources.load("glue", data).first_rows(settings.train_rows, settings.test_rows)
-    if benchmark.digest() != run.data:
-        raise InputError(f"{sweep}: it was run on other rows; give the same --data")
-    benchmark = sources.with_classifiers(
-        replace(benchmark, syntax=settings.syntax or benchmark.syntax), settings
-    )
-    board, order = Scoreboard(benchmark, settings, out / run.cell, False), task_order(benchmark, run.seed)
-    rows = []
-    for t, scores in enumerate(run.matrix):
-        lines = list(map(json.loads, (sweep / run.cell / f"outputs-{t}.jsonl").read_bytes().splitlines()))
+def scores(run, cell, board):
+    """The run's matrices, from the outputs in its folder `cell`."""
+    order, rows = task_order(board.benchmark, run.seed), []
+    for t, row in enumerate(run.matrix):
+        lines = map(json.loads, (cell / f"outputs-{t}.jsonl").read_bytes().splitlines())
         replies = [(line["output"], line["complete"]) for line in lines]
-        seen = order[: len(scores)]
-        mended = board.mended(seen, [text for text, _ in replies]) if run.mended else None
-        rows.append(board.record(seen, t, replies, time.monotonic(), mended))
+        rows.append(board.record(order[: len(row)], t, replies, time.monotonic(), hold=bool(run.mended)))
     found = board.summary(order, rows, [])
-    changed = {
-        "matrices": found["matrices"],
-        "mended": found["mended"],
-        "ceiling": marking.ceiling(benchmark, settings.call_seconds),
-        "cell_settings": run.cell_settings | {"tools": benchmark.tool_versions},
-    }
-    return Run.from_matrices(**run.model_dump(exclude=DERIVED) | changed)
+    return {key: found[key] for key in ("matrices", "mended")}
 
 
 def rescore(sweep, out, data, changes):
@@ -58,7 +41,22 @@ def rescore(sweep, out, data, changes):
         raise InputError(f"{out}: it exists already; name a new folder")
     if not (runs := [run for run in read_runs(sweep) if (run.benchmark, run.answers) == ("glue", "tools")]):
         raise InputError(f"{sweep}: it has no GLUE run with tools; name a sweep that has")
-    write_json(out / RUNS, [rescored(run, sweep, out, data, changes).model_dump() for run in runs])
+    # A sweep's runs on one benchmark share their rows, settings and classifiers.
+    names = {task: name.partition("@")[0] for task, name in runs[0].cell_settings["tools"].items()}
+    kept = {key: runs[0].settings[key] for key in ("train_rows", "test_rows", "syntax")}
+    settings = override(Settings(classifiers=names, **kept), None, changes)
+    benchmark = sources.with_settings(sources.load("glue", data), settings)
+    if {run.data for run in runs} != {benchmark.digest()}:
+        raise InputError(f"{sweep}: it was run on other rows; give the same --data")
+    benchmark = sources.with_classifiers(benchmark, settings)
+    ceiling = marking.ceiling(benchmark, settings.call_seconds)
+
+    def rescored(run):
+        found = scores(run, sweep / run.cell, Scoreboard(benchmark, settings, out / run.cell, False))
+        tools = {"ceiling": ceiling, "cell_settings": run.cell_settings | {"tools": benchmark.tool_versions}}
+        return Run.from_matrices(**run.model_dump(exclude=DERIVED) | found | tools)
+
+    write_json(out / RUNS, [rescored(run).model_dump() for run in runs])
 
 
 def main():

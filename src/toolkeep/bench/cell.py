@@ -159,9 +159,4 @@ class CellRun:
             examples, constrained=constrained, direct=self.direct, finished=finished
         )
         replies = [(result.text, result.complete) for result in decoded]
-
-        def record() -> dict[str, Any]:
-            mended = None if self.direct else self.board.mended(seen, [text for text, _ in replies])
-            return self.board.record(seen, t, replies, began, mended)
-
-        return processes().on_main(record)
+        return processes().on_main(lambda: self.board.record(seen, t, replies, began, hold=not self.direct))

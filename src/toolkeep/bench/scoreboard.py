@@ -4,7 +4,7 @@ import json
 import logging
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -39,7 +39,7 @@ class Scoreboard:
         path = self.folder / f"scores-{t}.json"
         return read_json(path) if path.exists() else None
 
-    def mended(self, seen: Sequence[BenchTask], texts: Sequence[str]) -> dict[int, str]:
+    def _mended(self, seen: Sequence[BenchTask], texts: Sequence[str]) -> dict[int, str]:
         """The generator's replies that a store would change as it holds them to their requests, by position."""
         syntax, catalog, mended = get_syntax(self.benchmark.syntax), self.benchmark.catalog, {}
         grounding = Grounding(catalog, (row for task in seen for row in task.train))
@@ -61,11 +61,12 @@ class Scoreboard:
         t: int,
         replies: Sequence[tuple[str, bool]],
         began: float,
-        mended: Mapping[int, str] | None = None,
+        *,
+        hold: bool = False,
     ) -> dict[str, Any]:
         """Mark the replies to these tasks' test rows. Each is its text, and whether it was complete.
 
-        `mended` has other texts for some of them, by position, which give a second set of scores.
+        With `hold`, they are also held to their requests, which gives a second set of scores.
         """
         examples, texts = [row for task in seen for row in task.test], [text for text, _ in replies]
         syntax, catalog = get_syntax(self.benchmark.syntax), self.benchmark.catalog
@@ -98,7 +99,8 @@ class Scoreboard:
             }
 
         row: dict[str, Any] = {"scores": scores(marks)}
-        if mended is not None:
+        if hold:
+            mended = self._mended(seen, texts)
             changed = [examples[number] for number in mended]
             again = marking.mark_calls(
                 self.benchmark, changed, [*mended.values()], self.settings.call_seconds

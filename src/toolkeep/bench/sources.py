@@ -81,6 +81,12 @@ def _folder(path: Path) -> Benchmark:
     return Benchmark(f"./{name}" if name in _OURS else name, tasks)
 
 
+def with_settings(benchmark: Benchmark, settings: Settings) -> Benchmark:
+    """The rows and the syntax that a sweep with these settings uses."""
+    cut = benchmark.first_rows(settings.train_rows, settings.test_rows)
+    return replace(cut, syntax=settings.syntax or cut.syntax)
+
+
 def with_module(benchmark: Benchmark, module: str, seconds: float) -> Benchmark:
     """Run the tools with a module's functions. The right answer is then what the right calls return."""
     if benchmark.runnable or benchmark.name == "glue":

@@ -8,7 +8,6 @@ import platform
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -131,8 +130,7 @@ def _names(names: Sequence[str]) -> list[str]:
 def _prepare(
     benchmark: Benchmark, settings: Settings, answers: Sequence[str], module: str | None
 ) -> Benchmark:
-    cut = benchmark.first_rows(settings.train_rows, settings.test_rows)
-    cut = replace(cut, syntax=settings.syntax or cut.syntax)
+    cut = sources.with_settings(benchmark, settings)
     if module is not None:
         cut = sources.with_module(cut, module, settings.call_seconds)
     if cut.name == "glue" and "tools" in answers and not cut.runnable:
