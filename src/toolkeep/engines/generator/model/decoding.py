@@ -47,6 +47,28 @@ class Decoded:
     """False if the limit cut it off."""
 
 
+class _Row:
+    """The logits at one position, and what greedy decoding nearly always needs of them."""
+
+    def __init__(self, logits: Tensor, row: int, best: int, top: float, total: float) -> None:
+        self._logits, self._row, self.best, self._top, self._total = logits, row, best, top, total
+
+    @classmethod
+    def all_of(cls, logits: Tensor) -> list["_Row"]:
+        """Read for the whole pass at once, because each read waits for a GPU."""
+        best = logits.argmax(-1)
+        tops, totals = logits.gather(-1, best[:, None])[:, 0], logits.logsumexp(-1)
+        found = zip(best.tolist(), tops.tolist(), totals.tolist(), strict=True)
+        return [cls(logits, row, *own) for row, own in enumerate(found)]
+
+    @property
+    def logits(self) -> Tensor:
+        return self._logits[self._row]
+
+    def log_probability(self, token: int) -> float:
+        return (self._top if token == self.best else self.logits[token].item()) - self._total
+
+
 class _Writer:
     """One reply being written."""
 
@@ -95,18 +117,17 @@ class _Writer:
         self._wanted = wanted
         return Span(tokens, wanted)
 
-    def advance(self, logits: Tensor) -> None:
+    def advance(self, planned: Sequence[_Row]) -> None:
         """Choose at each planned position, up to the first choice that the draft did not foresee."""
-        best, totals = logits.argmax(-1).tolist(), logits.logsumexp(-1).tolist()
-        rows = {position + 1 - len(self.job.prompt): row for row, position in enumerate(self._wanted)}
+        rows = {at + 1 - len(self.job.prompt): row for at, row in zip(self._wanted, planned, strict=True)}
         for guessed in [*self._guessed, None]:
             while self._unheard:
                 forced = self.written[place := self._unheard.pop()]
-                if best[rows[place]] != forced:
-                    self.log_probability += logits[rows[place], forced].item() - totals[rows[place]]
-            at = rows[len(self.written)]
-            token = best[at] if self._allows(best[at]) else self._best_allowed(logits[at])
-            self.log_probability += logits[at, token].item() - totals[at]
+                if rows[place].best != forced:
+                    self.log_probability += rows[place].log_probability(forced)
+            row = rows[len(self.written)]
+            token = row.best if self._allows(row.best) else self._best_allowed(row.logits)
+            self.log_probability += row.log_probability(token)
             if token == self.end:
                 self.ended = True
                 return
@@ -170,10 +191,9 @@ class Decoder:
                 if not writer.done:
                     spans[number] = writer.plan()
             if spans:
-                logits = self.model.logits(list(spans.values()), memory)
-                rows = logits.split([len(span.wanted) for span in spans.values()])
-                for number, own in zip(spans, rows, strict=True):
-                    active[number].advance(own)
+                rows = iter(_Row.all_of(self.model.logits(list(spans.values()), memory)))
+                for number, span in spans.items():
+                    active[number].advance([next(rows) for _ in span.wanted])
             elif self.model.sharded:
                 self.model.logits([Span([0], [0])])
             for number in [number for number, writer in active.items() if writer.done]:

@@ -18,7 +18,7 @@ class Memory:
     def __init__(self) -> None:
         self.tree, self.cache = Tree(), DynamicCache()
 
-    def keep(self, spans: Sequence[Span]) -> Tree:
+    def keep(self, spans: Sequence[Span], device: torch.device) -> Tree:
         """Drop all but the prefixes that these spans can reuse, and return those as a new tree."""
         tree, source = Tree(), dict[int, int]()
         for span in spans:
@@ -27,7 +27,7 @@ class Memory:
         kept = [source[node] for node in range(len(tree))]
         if not kept:
             self.cache = DynamicCache()
-        index = slice(len(kept)) if kept == list(range(len(kept))) else torch.tensor(kept)
+        index = slice(len(kept)) if kept == list(range(len(kept))) else torch.tensor(kept, device=device)
         layer: Any
         for layer in self.cache.layers:
             layer.keys, layer.values = layer.keys[:, :, index], layer.values[:, :, index]
@@ -43,7 +43,7 @@ def packed(
     by_path: bool = False,
 ) -> Tensor:
     """The wanted logits of all spans, one row each, from one pass without padding."""
-    tree = memory.keep(spans) if memory else Tree()
+    tree = memory.keep(spans, model.device) if memory else Tree()
     cached, device = len(tree), model.device
     paths = [tree.add(span.tokens, cached=cached, needed_from=span.wanted[0]) for span in spans]
     rows = [path[at] - cached for span, path in zip(spans, paths, strict=True) for at in span.wanted]
