@@ -255,11 +255,13 @@ def test_saved_calls_are_scored_again_with_other_classifiers(tmp_path, data, run
         rescore(tmp_path / "out", tmp_path / "refused", data, [])
 
 
-def test_fitting_a_classifier(tmp_path, data):
+def test_fitting_a_classifier_from_an_encoder_in_half_precision(tmp_path, data):
     encoder, out = classifier(tmp_path / "encoder", ["a", "b"], BertModel), tmp_path / "fitted"
+    BertModel.from_pretrained(encoder).half().save_pretrained(encoder)
     command = [sys.executable, "-m", "toolkeep", "fit-classifier", "cola", "--encoder", encoder]
     command += ["--data", data, "--out", out, "--epochs", "10", "--learning-rate", "0.05"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.startswith("cola: 100.0% of the dev rows right"), done.stderr
     assert json.loads((out / "config.json").read_text())["id2label"] == {"0": "no", "1": "yes"}
     assert not list(out.glob("*.bin"))
+    assert {weight.dtype for weight in load_file(out / "model.safetensors").values()} == {torch.float32}

@@ -43,6 +43,7 @@ def fit_classifier(
             id2label=dict(enumerate(spec.answers)),
             label2id={answer: index for index, answer in enumerate(spec.answers)},
             ignore_mismatched_sizes=True,
+            dtype=torch.float32,  # Small updates vanish in an encoder that was published in half precision.
             weights_only=True,
             trust_remote_code=False,
         )
@@ -50,7 +51,8 @@ def fit_classifier(
     labelled = [{**x, "labels": spec.answers.index(row.answer)} for x, row in zip(inputs, train, strict=True)]
     log.info("Fitting %s on %d %s rows, %d epochs", encoder, len(train), task, epochs)
 
-    halved = not torch.cuda.is_available() and bf16_products.available(torch.device("cpu"))
+    gpu = torch.cuda.is_available()
+    halved = torch.cuda.is_bf16_supported(False) if gpu else bf16_products.available(torch.device("cpu"))
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
         arguments = transformers.TrainingArguments(
@@ -63,7 +65,7 @@ def fit_classifier(
             weight_decay=0.01,
             seed=seed,
             bf16=halved,
-            use_cpu=halved,
+            use_cpu=halved and not gpu,
             save_strategy="no",
             logging_strategy="no",
             report_to="none",
