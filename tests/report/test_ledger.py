@@ -88,3 +88,12 @@ def test_a_bad_ledger_is_refused(tmp_path, lines, message):
     (tmp_path / "ledger.jsonl").write_text("\n".join(map(json.dumps, lines)))
     with pytest.raises(InputError, match=message):
         page.write_report(tmp_path / "ledger.jsonl")
+
+
+def test_a_run_on_a_gpu_names_it_as_its_processor():
+    run = read_runs(HERE / "format-1")[0]
+    found = [
+        Entry.of(run.model_copy(update={"environment": {"processor": "Xeon", "device": device}})).processor
+        for device in ("cpu (x86_64)", "NVIDIA H100")
+    ]
+    assert found == ["Xeon", "NVIDIA H100"]

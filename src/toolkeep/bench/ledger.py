@@ -36,6 +36,7 @@ class Entry(BaseModel):
     command: str
     commit: str
     processor: str
+    """The GPU, if the run had one."""
     note: str = ""
 
     joint: bool = False
@@ -70,13 +71,14 @@ class Entry(BaseModel):
             found = {score: asdict(metrics(matrix, joint=run.joint)) for score, matrix in matrices.items()}
             return {score: {k: x for k, x in own.items() if x is not None} for score, own in found.items()}
 
+        device = str(run.environment.get("device", "cpu"))
         return cls(
             **run.model_dump(include=_COPIED),
             variant=variant,
             seeds=[run.seed],
             command=command,
             commit=commit,
-            processor=str(run.environment.get("processor", "")),
+            processor=str(run.environment.get("processor", "")) if device.startswith("cpu") else device,
             figures=figures(run.matrices),
             mended=figures(run.mended),
             tasks={score: dict(zip(run.tasks, m[-1], strict=True)) for score, m in run.matrices.items()},
