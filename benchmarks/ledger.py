@@ -1,6 +1,6 @@
 """Keep benchmarks/ledger.jsonl, and the tables and the plot that docs/reproduction.md draws from it.
 
-    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH]
+    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH] [--note TEXT] [--untimed]
     python benchmarks/ledger.py docs
 
 `add` records the runs of a sweep that COMMAND made. Both then rewrite the docs.
@@ -113,8 +113,9 @@ def with_tables(page, entries):
     return BLOCK.sub(lambda match: f"{match[1]}\n{block(match[2])}\n{match[3]}", page)
 
 
-def add(entries, sweep, **origin):
-    new = [Entry.of(run, **origin) for run in read_runs(sweep)]
+def add(entries, sweep, note="", untimed=False, **origin):
+    more = {"note": note} | dict.fromkeys(("training_seconds", "scoring_seconds") * untimed)
+    new = [Entry.of(run, **origin).model_copy(update=more) for run in read_runs(sweep)]
     for entry in new:
         if any(clash(entry, other) for other in entries):
             raise InputError(
@@ -134,15 +135,16 @@ def main():
     adding.add_argument("--command", required=True)
     adding.add_argument("--variant", default="", help="how the runs differ from their preset")
     adding.add_argument("--commit", help="of the code that ran; default: HEAD")
+    adding.add_argument("--note", default="", help="what else a reader of the figures should know")
+    adding.add_argument("--untimed", action="store_true", help="leave out the times: other jobs were running")
     options = parser.parse_args()
     try:
         entries = read_ledger(LEDGER)
         if options.action == "add":
             head = ["git", "-C", ROOT, "rev-parse", "--short", "HEAD"]
             commit = options.commit or subprocess.check_output(head, text=True).strip()
-            entries = add(
-                entries, options.sweep, command=options.command, commit=commit, variant=options.variant
-            )
+            origin = {"command": options.command, "commit": commit, "variant": options.variant}
+            entries = add(entries, options.sweep, options.note, options.untimed, **origin)
             LEDGER.write_text(as_lines(entries), encoding="utf-8")
         PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8"), entries), encoding="utf-8")
     except InputError as error:

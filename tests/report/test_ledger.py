@@ -42,6 +42,8 @@ def test_a_ledger_gives_the_same_tables_as_its_sweep(tmp_path):
     assert kept == {table.name: table.to_latex() for table in tables(studies(read_runs(sweep)))}
     with pytest.raises(InputError, match="already"):
         script.add(added, sweep)
+    untimed = script.add([], sweep, note="Shared.", untimed=True)[0]
+    assert added[0].training_seconds and (untimed.training_seconds, untimed.note) == (None, "Shared.")
 
 
 def test_a_ledgers_report_has_the_papers_figures_beside_ours(tmp_path):
