@@ -1,6 +1,6 @@
 """Keep benchmarks/ledger.jsonl, and the tables and the plot that docs/reproduction.md draws from it.
 
-    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH] [--note TEXT] [--untimed]
+    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH] [--note TEXT]
     python benchmarks/ledger.py docs
 
 `add` records the runs of a sweep that COMMAND made. Both then rewrite the docs.
