@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The paper's experiments at a size for a CPU. Finished work is kept, so rerun it after a kill.
 #
-#   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced forgetting glue tagger snips direct (default: all)
+#   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced forgetting glue tagger snips direct base (default: all)
 #
 # OUT is where the results go (default: results). GLUE_DATA is a folder with GLUE in its official layout;
 # without it the rows come from the Hugging Face hub. SNIPS_DATA is a folder with a task folder for each SNIPS tool.
@@ -70,6 +70,12 @@ direct() {
     papers_recipe --answers direct --strategy sequential --strategy replay --strategy mixed
 }
 
+# Is it the base model that decides how much arithmetic is learned? The default one is of GPT-2's size.
+base() {
+    toolkeep bench toy --out "$out/base" --preset paper --answers direct --strategy sequential \
+        --set test_rows=500 --set recipe.checkpoint_seconds=900
+}
+
 # Does the paper's gentler recipe keep more of Advanced without replay? Small batches make up for the few rows.
 forgetting() {
     toolkeep bench advanced --out "$out/forgetting" --preset paper --model distilbert/distilgpt2 \
@@ -77,7 +83,7 @@ forgetting() {
         --set recipe.checkpoint_seconds=900
 }
 
-all=(toy methods sizes paper advanced forgetting glue tagger snips direct)
+all=(toy methods sizes paper advanced forgetting glue tagger snips direct base)
 [ $# -gt 0 ] || set -- "${all[@]}"
 for stage in "$@"; do
     [[ " ${all[*]} " == *" $stage "* ]] || { echo "unknown stage $stage (choose from: ${all[*]})" >&2; exit 2; }
@@ -88,7 +94,7 @@ for stage in "$@"; do
 done
 
 sweeps=()
-for folder in "$out/quick" "$out/paper" "$out/forgetting"; do
+for folder in "$out/quick" "$out/paper" "$out/base" "$out/forgetting"; do
     [ ! -f "$folder/runs.json" ] || sweeps+=("$folder")
 done
 toolkeep report "${sweeps[@]}" --out "$out/report"
