@@ -1,6 +1,7 @@
 """Keep benchmarks/ledger.jsonl, and the tables and the plot that docs/reproduction.md draws from it.
 
-    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH] [--note TEXT]
+    python benchmarks/ledger.py add SWEEP --command COMMAND [--variant WORDS] [--commit HASH]
+                                          [--note TEXT] [--untimed]
     python benchmarks/ledger.py docs
 
 `add` records the runs of a sweep that COMMAND made. Both then rewrite the docs.
@@ -114,7 +115,9 @@ def with_tables(page, entries):
 
 
 def add(entries, sweep, note="", untimed=False, **origin):
-    more = {"note": note} | dict.fromkeys(("training_seconds", "scoring_seconds") * untimed)
+    more = {"note": note}
+    if untimed:
+        more |= {"training_seconds": None, "scoring_seconds": None}
     new = [Entry.of(run, **origin).model_copy(update=more) for run in read_runs(sweep)]
     for entry in new:
         if any(clash(entry, other) for other in entries):

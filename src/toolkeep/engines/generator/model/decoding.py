@@ -47,11 +47,15 @@ class Decoded:
     """False if the limit cut it off."""
 
 
+@dataclass(frozen=True)
 class _Row:
     """The logits at one position, and what greedy decoding nearly always needs of them."""
 
-    def __init__(self, logits: Tensor, row: int, best: int, top: float, total: float) -> None:
-        self._logits, self._row, self.best, self._top, self._total = logits, row, best, top, total
+    pass_logits: Tensor
+    index: int
+    best: int
+    best_logit: float
+    log_sum_exp: float
 
     @classmethod
     def all_of(cls, logits: Tensor) -> list["_Row"]:
@@ -59,14 +63,14 @@ class _Row:
         best = logits.argmax(-1)
         tops, totals = logits.gather(-1, best[:, None])[:, 0], logits.logsumexp(-1)
         found = zip(best.tolist(), tops.tolist(), totals.tolist(), strict=True)
-        return [cls(logits, row, *own) for row, own in enumerate(found)]
+        return [cls(logits, index, *own) for index, own in enumerate(found)]
 
     @property
     def logits(self) -> Tensor:
-        return self._logits[self._row]
+        return self.pass_logits[self.index]
 
     def log_probability(self, token: int) -> float:
-        return (self._top if token == self.best else self.logits[token].item()) - self._total
+        return (self.best_logit if token == self.best else self.logits[token].item()) - self.log_sum_exp
 
 
 class _Writer:
