@@ -17,7 +17,7 @@ from pathlib import Path
 import commands
 
 import toolkeep
-from toolkeep.data.generation import as_lines
+from toolkeep.data.writing.generation import as_lines
 
 ACTIONS = """clean paint weigh order repair inspect photograph measure label pack heat cool lend sell insure move
 lock polish count recycle"""

@@ -14,9 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from toolkeep.data.chat import to_chat
 from toolkeep.data.example import Example
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.chat import to_chat
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.tools.call import Call
 
 TOOLS = Path(__file__).parents[1] / "examples" / "home" / "tools.py"

@@ -7,7 +7,7 @@ import sys
 import time
 
 import toolkeep
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 
 
 def parser(description):

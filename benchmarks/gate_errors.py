@@ -16,8 +16,8 @@ import commands
 
 import toolkeep
 from toolkeep import Call, Example, Tool
-from toolkeep.data.generation import as_lines
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.generation import as_lines
 from toolkeep.engines.tagger.features import Encoder
 
 HARMFUL, HARMLESS = 0.15, 0.05

@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModel, AutoTokenizer
 
 from toolkeep import Call
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.values.words import Words
 
 BATCH, WARMUP = 32, 0.1

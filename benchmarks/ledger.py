@@ -15,9 +15,9 @@ from pathlib import Path
 
 import matplotlib
 
-from toolkeep.bench.ledger import Entry, as_lines, clash, read_ledger
-from toolkeep.bench.results import read_runs
 from toolkeep.errors import InputError
+from toolkeep.paper.ledger import Entry, as_lines, clash, read_ledger
+from toolkeep.paper.results import read_runs
 from toolkeep.report import drawing, engines
 from toolkeep.report.studies import studies
 from toolkeep.report.sweep_tables import METRICS

@@ -16,8 +16,8 @@ import commands
 from commands import figures, teach, timed
 
 import toolkeep
-from toolkeep.data.generation import as_lines
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.generation import as_lines
 
 
 def score(store, *paths):

@@ -14,7 +14,7 @@ from pathlib import Path
 import commands
 
 import toolkeep
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 
 
 def contents(folder):

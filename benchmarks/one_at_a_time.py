@@ -15,8 +15,8 @@ from pathlib import Path
 import commands
 
 import toolkeep
-from toolkeep.data.generation import as_lines
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.generation import as_lines
 from toolkeep.scoring.matrix import metrics
 from toolkeep.store.store import Store
 

@@ -13,13 +13,13 @@ import time
 from dataclasses import fields
 from pathlib import Path
 
-from toolkeep.bench import marking, sources
-from toolkeep.bench.folder import write_json
-from toolkeep.bench.results import RUNS, Run, read_runs
-from toolkeep.bench.scoreboard import Scoreboard, task_order
-from toolkeep.bench.settings import Settings
 from toolkeep.config import override
 from toolkeep.errors import InputError
+from toolkeep.paper import marking, sources
+from toolkeep.paper.folder import write_json
+from toolkeep.paper.results import RUNS, Run, read_runs
+from toolkeep.paper.scoreboard import Scoreboard, task_order
+from toolkeep.paper.settings import Settings
 from toolkeep.scoring.matrix import Metrics
 
 DERIVED = {"matrix", "after_each_task", *(field.name for field in fields(Metrics))}

@@ -10,12 +10,12 @@ import time
 from contextlib import nullcontext
 from unittest.mock import patch
 
-from toolkeep.bench.arithmetic import toy
 from toolkeep.engines.generator.learning.objective import accumulate
 from toolkeep.engines.generator.model import products
 from toolkeep.engines.generator.model.encoder import Encoder
 from toolkeep.engines.generator.model.language_model import LanguageModel
 from toolkeep.engines.generator.model.settings import DEFAULT_MODEL, Tuning
+from toolkeep.paper.arithmetic import toy
 from toolkeep.tools.syntax import get_syntax
 from toolkeep.tools.tool import Catalog
 

@@ -21,7 +21,7 @@ from torch.optim import AdamW
 from torch.optim.lr_scheduler import LambdaLR
 from trl_support import PRECISIONS, sft_trainer
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.engines.generator.learning.objective import assess
 from toolkeep.engines.generator.predictor import Generator
 from toolkeep.engines.generator.weights import encoder_for, load_version

@@ -19,7 +19,7 @@ import commands
 import numpy as np
 
 import toolkeep
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.engines.tagger.features import Encoder, Features
 from toolkeep.review.ranking import LOOKAHEAD, Ranking
 

@@ -20,7 +20,7 @@ from pathlib import Path
 import commands
 from playwright.sync_api import sync_playwright
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 
 NEXT = """key => new Promise((done) => {
   const [began, shown] = [performance.now(), document.querySelector("article")];

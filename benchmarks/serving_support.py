@@ -17,8 +17,8 @@ import numpy as np
 import openai
 import psutil
 
-from toolkeep.data.calls import read_calls
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.calls import read_calls
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.export.destination import MANIFEST
 from toolkeep.export.verification import conversation
 from toolkeep.store.store import Store

@@ -20,7 +20,6 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
-from toolkeep.bench.arithmetic import toy
 from toolkeep.engines.generator.learning.recipe import Recipe, StrategySettings
 from toolkeep.engines.generator.learning.strategies.base import Strategy
 from toolkeep.engines.generator.learning.task import Task
@@ -29,6 +28,7 @@ from toolkeep.engines.generator.model.decoding import Decoder
 from toolkeep.engines.generator.model.encoder import Encoder
 from toolkeep.engines.generator.model.language_model import LanguageModel
 from toolkeep.engines.generator.model.settings import DEFAULT_MODEL
+from toolkeep.paper.arithmetic import toy
 from toolkeep.tools.syntax import get_syntax
 from toolkeep.tools.tool import Catalog
 

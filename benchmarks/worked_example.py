@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 
 import toolkeep
-from toolkeep.data.expansion import expand
-from toolkeep.data.generation import as_lines, write
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.expansion import expand
+from toolkeep.data.writing.generation import as_lines, write
 from toolkeep.tools.call import describe
 
 HOME = Path(__file__).parents[1] / "examples" / "home"

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ARGUMENT = re.compile(r"([\w.\-]+)(\*?) (string|integer|number|boolean|date|time|enum\(([^)]*)\))(\[\])?(?::\s*(.*))?")
+ARGUMENT = re.compile(
+    r"([\w.\-]+)(\*?) (string|integer|number|boolean|date|time|enum\(([^)]*)\))(\[\])?(?::\s*(.*))?"
+)
 MARK = re.compile(r"\[([^\[\]|]+)\|([\w.\-]+)(?:([=~^])([^\[\]]*))?\]|\{([^{}\[\]]+)\}")
 
 
@@ -126,7 +128,13 @@ def _argument(line: str) -> Argument:
     if not match:
         raise NotationError("this is no `name type: description`")
     name, star, kind, listed, many, description = match.groups()
-    choices = ("true", "false") if kind == "boolean" else tuple(each.strip() for each in listed.split(",")) if listed else ()
+    choices = (
+        ("true", "false")
+        if kind == "boolean"
+        else tuple(each.strip() for each in listed.split(","))
+        if listed
+        else ()
+    )
     return Argument(name, "enum" if listed else kind, description or "", bool(star), choices, bool(many))
 
 
@@ -187,7 +195,9 @@ def read_all(paths: Iterable[Path]) -> list[Catalog]:
 if __name__ == "__main__":
     checked = [read(Path(name)) for name in sys.argv[1:]]
     everything = [catalog for found, _ in checked for catalog in found]
-    signs = Counter(row.sign for catalog in everything for row in catalog.rows) + Counter("&" for catalog in everything for _ in catalog.several)
+    signs = Counter(row.sign for catalog in everything for row in catalog.rows) + Counter(
+        "&" for catalog in everything for _ in catalog.several
+    )
     wrong = [fault for _, faults in checked for fault in faults]
     print(*wrong, f"{len(everything)} catalogs, {signs.total()} requests: {dict(signs)}", sep="\n")
     sys.exit(bool(wrong))

@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 import toolkeep
-from toolkeep.bench.arithmetic import toy
 from toolkeep.cli.main import app
+from toolkeep.paper.arithmetic import toy
 
 pytestmark = pytest.mark.real_model
 
@@ -21,7 +21,7 @@ def demo(tmp_path_factory):
     """The demo with two of its four tools, so that the suite stays short."""
     store = tmp_path_factory.mktemp("demo") / "store"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("toolkeep.bench.demo.toy", lambda: TASKS)
+        patch.setattr("toolkeep.paper.demo.toy", lambda: TASKS)
         done = CliRunner().invoke(
             app, ["demo", "--engine", "generator", "--out", str(store)], catch_exceptions=False
         )
@@ -41,7 +41,7 @@ def test_the_demo_learns_tools_in_turn_and_runs_one(demo):
 def test_the_demos_store_is_an_ordinary_one(demo):
     store, _ = demo
     command = [sys.executable, "-m", "toolkeep", "call", store, "What is 81 divided by 2?", "--json", "--run"]
-    done = subprocess.run([*command, "--module", "toolkeep.bench.calculator"], capture_output=True, text=True)
+    done = subprocess.run([*command, "--module", "toolkeep.paper.calculator"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["calls"] == [{"name": "div", "arguments": {"a": 81, "b": 2}}]
     assert "40.5" in json.dumps(json.loads(done.stdout)["results"])

@@ -9,8 +9,8 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 import toolkeep
-from toolkeep.data.chat import to_chat
 from toolkeep.data.example import Example, words
+from toolkeep.data.reading.chat import to_chat
 from toolkeep.data.small_talk import small_talk
 from toolkeep.tools.call import Call
 from toolkeep.tools.syntax import get_syntax

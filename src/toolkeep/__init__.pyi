@@ -1,9 +1,5 @@
 # The public API. `__init__.py` reads this list too.
 
-from .bench.benchmark import Benchmark as Benchmark
-from .bench.benchmark import BenchTask as BenchTask
-from .bench.results import Run as Run
-from .bench.sweep import run_benchmark as run_benchmark
 from .data.example import Example as Example
 from .data.example import Turn as Turn
 from .engines.base import Answer as Answer
@@ -12,6 +8,10 @@ from .errors import InputError as InputError
 from .errors import StoreError as StoreError
 from .errors import ToolkeepError as ToolkeepError
 from .export.exporter import export_model as export_model
+from .paper.benchmark import Benchmark as Benchmark
+from .paper.benchmark import BenchTask as BenchTask
+from .paper.results import Run as Run
+from .paper.sweep import run_benchmark as run_benchmark
 from .report.page import write_report as write_report
 from .review.server import run_review as run_review
 from .scoring.outcome import Evaluation as Evaluation

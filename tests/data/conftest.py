@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from toolkeep.cli.main import main
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 from toolkeep import check
-from toolkeep.data.checks import review
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.checks import review
+from toolkeep.data.reading.inputs import read_inputs
 
 
 def timer(request, minutes):

@@ -1,6 +1,6 @@
 import pytest
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.definitions import read_tool
 

@@ -7,7 +7,7 @@ import json
 import openpyxl
 import pytest
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from toolkeep.data.chat import request_from_messages, to_chat
 from toolkeep.data.example import Example, Turn
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.chat import request_from_messages, to_chat
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool

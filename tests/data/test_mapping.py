@@ -9,7 +9,7 @@ import pytest
 
 from toolkeep.cli.mapping import mapping
 from toolkeep.data.example import Turn
-from toolkeep.data.inputs import gather, read_inputs
+from toolkeep.data.reading.inputs import gather, read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolkeep.data.inputs import gather, read_inputs
+from toolkeep.data.reading.inputs import gather, read_inputs
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool
 

@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from toolkeep import check
-from toolkeep.data.calls import read_calls
-from toolkeep.data.chat import from_chat, request_from_messages, to_chat
 from toolkeep.data.example import Example, Turn
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.calls import read_calls
+from toolkeep.data.reading.chat import from_chat, request_from_messages, to_chat
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.definitions import read_tool

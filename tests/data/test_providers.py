@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolkeep.data.example import Turn
-from toolkeep.data.inputs import gather, read_inputs
-from toolkeep.data.readers.files import file_rows
+from toolkeep.data.reading.inputs import gather, read_inputs
+from toolkeep.data.reading.readers.files import file_rows
 from toolkeep.tools.call import Call
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from toolkeep import check
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 
 
 def row(request, **arguments):

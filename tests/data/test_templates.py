@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from toolkeep.data.expansion import expand
-from toolkeep.data.inputs import read_inputs
-from toolkeep.data.templates import fill
+from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.expansion import expand
+from toolkeep.data.writing.templates import fill
 from toolkeep.errors import InputError
 from toolkeep.tools.tool import Catalog, Tool
 

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from toolkeep.data.inputs import gather
+from toolkeep.data.reading.inputs import gather
 from toolkeep.tools.call import Call
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolkeep.data.inputs import gather, read_inputs
-from toolkeep.data.written import calls_of_known, split_written
+from toolkeep.data.reading.inputs import gather, read_inputs
+from toolkeep.data.reading.written import calls_of_known, split_written
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 

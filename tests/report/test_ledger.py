@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from toolkeep.bench.ledger import Entry, as_lines, read_ledger
-from toolkeep.bench.results import read_runs
 from toolkeep.errors import InputError
+from toolkeep.paper.ledger import Entry, as_lines, read_ledger
+from toolkeep.paper.results import read_runs
 from toolkeep.report import engines, page
 from toolkeep.report.studies import studies
 from toolkeep.report.sweep_tables import tables

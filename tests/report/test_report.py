@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from toolkeep.bench.results import Run, read_runs
 from toolkeep.errors import InputError
+from toolkeep.paper.results import Run, read_runs
 from toolkeep.report.page import write_report
 from toolkeep.report.studies import studies
 from toolkeep.report.sweep_tables import tables

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 import toolkeep
 from toolkeep import Call, Example
-from toolkeep.data.chat import to_chat
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.chat import to_chat
+from toolkeep.data.reading.inputs import read_inputs
 
 MARKUP = "light the <img src=x onerror=\"document.title='run'\"> <script>document.title='run'</script> hall"
 

@@ -4,7 +4,7 @@ import re
 import openai
 import pytest
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.serve.options import ServeOptions
 from toolkeep.tools.call import Call

@@ -1,7 +1,7 @@
 import pytest
 
 from toolkeep import Call, InputError, Tool
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.tools.changes import Change, find_changes
 from toolkeep.tools.tool import Catalog
 

@@ -1,7 +1,7 @@
 import pytest
 import tiny
 
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.workflows.retire import same_topic, topic
 
 

@@ -58,9 +58,9 @@ def bench(
             raise InputError(f"--classifier {choice}: write TASK=NAME, such as cola=classifiers/cola")
         changes.append(f"classifiers.{task}={name}")
 
-    from toolkeep.bench import sweep
     from toolkeep.cli.progress import showing
     from toolkeep.cli.tables import print_table
+    from toolkeep.paper import sweep
 
     with showing() as progress:
         runs = sweep.run_benchmark(
@@ -108,7 +108,7 @@ def fit_classifier(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")] = 0,
 ) -> None:
     """Fit a classifier on a GLUE task's training rows, to stand behind that task's tool."""
-    from toolkeep.bench import fitting
+    from toolkeep.paper import fitting
 
     accuracy = fitting.fit_classifier(
         task,

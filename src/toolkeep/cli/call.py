@@ -40,7 +40,7 @@ def call(
     device: options.Device = "auto",
 ) -> None:
     """Turn a request into calls."""
-    from toolkeep.data.faults import printable
+    from toolkeep.data.reading.faults import printable
     from toolkeep.tools.call import describe
     from toolkeep.tools.json_text import dumps
     from toolkeep.tools.running import open_runner
@@ -49,7 +49,7 @@ def call(
     if run != (module is not None or mcp is not None):
         raise InputError(
             "--run goes with --module NAME or --mcp SERVER, since a store holds no code"
-            " (the demo's tools are in --module toolkeep.bench.calculator)"
+            " (the demo's tools are in --module toolkeep.paper.calculator)"
         )
     with open_runner(module=module, mcp=mcp) as runner:
         caller, status = Caller(store, version=version, floor=floor, device=device), 0
@@ -80,7 +80,7 @@ def call(
 
 
 def _offered(path: Path, known: "Catalog") -> "list[Tool]":
-    from toolkeep.data.inputs import read_inputs
+    from toolkeep.data.reading.inputs import read_inputs
 
     if not (catalog := read_inputs([path]).catalog):
         raise InputError(f"--tools {path}: it defines no tool; name a file of tools")

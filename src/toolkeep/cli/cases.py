@@ -53,7 +53,7 @@ def erase(
 ) -> None:
     """Remove examples from every version for good, and refit what learned from them."""
     from toolkeep.cli.progress import showing
-    from toolkeep.data.faults import count, printable
+    from toolkeep.data.reading.faults import count, printable
     from toolkeep.workflows.erase import erase
 
     with showing() as progress:

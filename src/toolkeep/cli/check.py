@@ -14,7 +14,7 @@ from toolkeep.cli.output import err, out, print_json, suggest
 from toolkeep.errors import InputError
 
 if TYPE_CHECKING:
-    from toolkeep.data.checks import CheckReport
+    from toolkeep.data.reading.checks import CheckReport
     from toolkeep.tools.tool import Tool
 
 Paths = Annotated[
@@ -39,7 +39,7 @@ def bound_tools(paths: list[Path] | None, module: str | None, mcp: str | None) -
 
 def _summary(report: "CheckReport") -> str:
     from toolkeep.data.example import NO_CALL
-    from toolkeep.data.faults import count, printable
+    from toolkeep.data.reading.faults import count, printable
 
     names = report.tools + [NO_CALL] * (NO_CALL in report.train or NO_CALL in report.test)
     rows = [("tool", "train", "test")]
@@ -65,8 +65,8 @@ def check(
     maps: Map = None,
 ) -> None:
     """Read tools and examples without a model, and report what is wrong with them."""
-    from toolkeep.data.chat import to_chat
-    from toolkeep.data.inputs import gather
+    from toolkeep.data.reading.chat import to_chat
+    from toolkeep.data.reading.inputs import gather
     from toolkeep.workflows.check import readable, report_on
 
     if printed and as_json:

@@ -11,7 +11,7 @@ from toolkeep.cli.learn import Model
 from toolkeep.cli.output import out, suggest
 
 _REQUEST = "What is 23 plus 35?"
-_TOOLS = "toolkeep.bench.calculator"
+_TOOLS = "toolkeep.paper.calculator"
 
 
 def demo(
@@ -21,8 +21,8 @@ def demo(
     model: Model = None,
 ) -> None:
     """Teach four arithmetic tools, one at a time, and use one. It needs no files."""
-    from toolkeep.bench.demo import teach_arithmetic
     from toolkeep.cli.progress import showing
+    from toolkeep.paper.demo import teach_arithmetic
     from toolkeep.tools.running import open_runner
     from toolkeep.workflows.caller import Caller
     from toolkeep.workflows.init import init

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _write_all(files: dict[Path, list["Example"]], *, force: bool) -> None:
-    from toolkeep.data.generation import as_lines, write
+    from toolkeep.data.writing.generation import as_lines, write
 
     contents = {path: as_lines(rows) for path, rows in files.items()}
     for path, content in contents.items():
@@ -52,13 +52,13 @@ def examples(
     maps: Map = None,
 ) -> None:
     """Write examples for tools, from templates or by asking a teacher model."""
-    from toolkeep.data import faults
-    from toolkeep.data.checks import review
-    from toolkeep.data.expansion import expand
-    from toolkeep.data.generation import from_teacher
-    from toolkeep.data.inputs import Inputs, read_inputs
-    from toolkeep.data.readers.files import is_test
-    from toolkeep.data.teacher import Teacher
+    from toolkeep.data.reading import faults
+    from toolkeep.data.reading.checks import review
+    from toolkeep.data.reading.inputs import Inputs, read_inputs
+    from toolkeep.data.reading.readers.files import is_test
+    from toolkeep.data.writing.expansion import expand
+    from toolkeep.data.writing.generation import from_teacher
+    from toolkeep.data.writing.teacher import Teacher
 
     if (templates is None) == (teacher is None):
         raise InputError("give either --templates FILE or --teacher URL; docs/examples.md describes both")

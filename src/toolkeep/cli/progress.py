@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from toolkeep.cli.output import err
-from toolkeep.data.faults import printable
+from toolkeep.data.reading.faults import printable
 from toolkeep.progress import Listener, Progress
 
 _LOG_SECONDS = 15

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from toolkeep.cli.output import out
-from toolkeep.data.faults import count, printable
+from toolkeep.data.reading.faults import count, printable
 from toolkeep.tools.call import describe
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""Examples: reading, checking, splitting and generating them."""
+"""Examples, and their splits."""

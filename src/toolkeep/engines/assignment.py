@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from toolkeep.data.faults import count, printable
+from toolkeep.data.reading.faults import count, printable
 from toolkeep.data.splits import Row
 from toolkeep.engines.tagger import labels
 from toolkeep.tools.tool import Catalog

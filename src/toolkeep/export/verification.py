@@ -8,9 +8,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from toolkeep.data.calls import read_calls
-from toolkeep.data.chat import to_chat
 from toolkeep.data.example import Example
+from toolkeep.data.reading.calls import read_calls
+from toolkeep.data.reading.chat import to_chat
 from toolkeep.errors import InputError
 from toolkeep.export.chat_templates import MAX_REPLY_TOKENS
 from toolkeep.export.llama_server import llama_server

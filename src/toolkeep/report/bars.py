@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from toolkeep.bench.benchmark import Score
-from toolkeep.bench.ledger import Metric
+from toolkeep.paper.benchmark import Score
+from toolkeep.paper.ledger import Metric
 from toolkeep.report.drawing import COLOURS, label
 from toolkeep.report.studies import Group, Study
 from toolkeep.report.sweep_tables import METRICS

@@ -9,10 +9,10 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
-from toolkeep.bench import paper
-from toolkeep.bench.ledger import read_ledger
-from toolkeep.bench.results import RUNS, Run, read_runs
 from toolkeep.errors import InputError
+from toolkeep.paper import paper
+from toolkeep.paper.ledger import read_ledger
+from toolkeep.paper.results import RUNS, Run, read_runs
 from toolkeep.report.drawing import STYLE
 from toolkeep.report.history import store_section
 from toolkeep.report.section import Section

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from toolkeep.bench import paper
-from toolkeep.bench.benchmark import Score
-from toolkeep.bench.ledger import Entry, Metric
-from toolkeep.bench.results import Run
+from toolkeep.paper import paper
+from toolkeep.paper.benchmark import Score
+from toolkeep.paper.ledger import Entry, Metric
+from toolkeep.paper.results import Run
 from toolkeep.scoring.matrix import Mean, after_each_task, mean
 
 log = logging.getLogger(__name__)

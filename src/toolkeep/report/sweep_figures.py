@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from toolkeep.bench import paper
-from toolkeep.bench.ledger import Metric
+from toolkeep.paper import paper
+from toolkeep.paper.ledger import Metric
 from toolkeep.report import engines
 from toolkeep.report.bars import MODES, bars
 from toolkeep.report.drawing import COLOURS, MARKERS, Plot, heat_map, label, png

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from toolkeep.bench import paper
-from toolkeep.bench.benchmark import Score
-from toolkeep.bench.ledger import Metric
+from toolkeep.paper import paper
+from toolkeep.paper.benchmark import Score
+from toolkeep.paper.ledger import Metric
 from toolkeep.report.studies import Group, Study
 from toolkeep.report.table import Cell, Table
 from toolkeep.scoring.matrix import Mean

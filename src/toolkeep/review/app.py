@@ -12,7 +12,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from toolkeep import Example, InputError, ToolkeepError, Turn
-from toolkeep.data.validation import validated
+from toolkeep.data.reading.validation import validated
 from toolkeep.review import controls, guard, misses
 from toolkeep.review.cards import Draft, Json, Subject, card, dated, drafts, system_of
 from toolkeep.review.desk import Desk

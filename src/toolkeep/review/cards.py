@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from toolkeep import Answer, Call, Example, InputError, Tool
-from toolkeep.data.chat import from_chat, to_chat
+from toolkeep.data.reading.chat import from_chat, to_chat
 from toolkeep.tools.arguments import unmet, with_nulls
 from toolkeep.tools.call import describe
 from toolkeep.tools.json_text import dumps, loads

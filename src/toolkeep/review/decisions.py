@@ -12,8 +12,8 @@ from filelock import FileLock
 
 from toolkeep import Example, InputError, Turn
 from toolkeep.data import atomic
-from toolkeep.data.chat import from_chat, to_chat
-from toolkeep.data.readers.rows import read_examples
+from toolkeep.data.reading.chat import from_chat, to_chat
+from toolkeep.data.reading.readers.rows import read_examples
 from toolkeep.tools.json_text import dumps
 
 

@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 import toolkeep
 from toolkeep import Example, InputError, StoreError, ToolkeepError, Update
 from toolkeep.data import atomic
-from toolkeep.data.faults import count
-from toolkeep.data.validation import validated
+from toolkeep.data.reading.faults import count
+from toolkeep.data.reading.validation import validated
 from toolkeep.progress import Listener
 from toolkeep.review.decisions import Decision, Decisions, as_written
 from toolkeep.review.inbox import Inbox

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from toolkeep import Answer, Example, InputError
-from toolkeep.data.faults import SHOWN, Fault
-from toolkeep.data.readers.files import find_files
+from toolkeep.data.reading.faults import SHOWN, Fault
+from toolkeep.data.reading.readers.files import find_files
 from toolkeep.review.cards import dated
 from toolkeep.review.decisions import Decision
 from toolkeep.review.ranking import LOOKAHEAD, Ranking

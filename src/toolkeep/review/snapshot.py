@@ -5,7 +5,7 @@ from pathlib import Path
 
 import toolkeep
 from toolkeep import Answer, Evaluation, Example, InputError, Status
-from toolkeep.data.chat import to_chat
+from toolkeep.data.reading.chat import to_chat
 
 
 def stamp(store: Path) -> bytes:

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from toolkeep import Example, InputError, Turn
-from toolkeep.data.chat import request_from_messages
-from toolkeep.data.collector import Collector, Row, Unmapped
-from toolkeep.data.faults import Fault, Unreadable
-from toolkeep.data.labels import is_held_out, is_test
-from toolkeep.data.readers.delimited import own_delimited_rows
-from toolkeep.data.readers.files import DATA_SUFFIXES, YAML_SUFFIXES, file_rows
-from toolkeep.data.readers.json_rows import json_rows
-from toolkeep.data.readers.rows import CALL_KEYS, REQUEST_KEYS
-from toolkeep.data.readers.table import HEADER_WITHIN
-from toolkeep.data.readers.text import lines, open_text
-from toolkeep.data.validation import validated
+from toolkeep.data.reading.chat import request_from_messages
+from toolkeep.data.reading.collector import Collector, Row, Unmapped
+from toolkeep.data.reading.faults import Fault, Unreadable
+from toolkeep.data.reading.labels import is_held_out, is_test
+from toolkeep.data.reading.readers.delimited import own_delimited_rows
+from toolkeep.data.reading.readers.files import DATA_SUFFIXES, YAML_SUFFIXES, file_rows
+from toolkeep.data.reading.readers.json_rows import json_rows
+from toolkeep.data.reading.readers.rows import CALL_KEYS, REQUEST_KEYS
+from toolkeep.data.reading.readers.table import HEADER_WITHIN
+from toolkeep.data.reading.readers.text import lines, open_text
+from toolkeep.data.reading.validation import validated
 
 _NAMES = (*REQUEST_KEYS, "requests", "text", "utterance")
 _HELD_OUT = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toolkeep.data.faults import count, printable
+from toolkeep.data.reading.faults import count, printable
 from toolkeep.scoring.outcome import Evaluation, Outcome
 from toolkeep.tools.call import describe
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from toolkeep.data.calls import read_calls
-from toolkeep.data.chat import to_chat
-from toolkeep.data.definitions import Definitions
 from toolkeep.data.example import Example
-from toolkeep.data.faults import printable
-from toolkeep.data.readers.rows import offered_tools, read_examples
-from toolkeep.data.validation import validated
+from toolkeep.data.reading.calls import read_calls
+from toolkeep.data.reading.chat import to_chat
+from toolkeep.data.reading.definitions import Definitions
+from toolkeep.data.reading.faults import printable
+from toolkeep.data.reading.readers.rows import offered_tools, read_examples
+from toolkeep.data.reading.validation import validated
 from toolkeep.errors import InputError
 from toolkeep.serve.log_file import LogFile, write_row
 from toolkeep.serve.reply import Reply

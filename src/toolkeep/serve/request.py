@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from toolkeep.data.chat import request_from_messages
 from toolkeep.data.example import Example
+from toolkeep.data.reading.chat import request_from_messages
 from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError, invalid
 from toolkeep.serve.body import Fields

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from toolkeep.data.chat import to_chat
 from toolkeep.data.example import Example
+from toolkeep.data.reading.chat import to_chat
 from toolkeep.engines.slots import system_text
 from toolkeep.serve.log_file import LogFile, write_row
 from toolkeep.values.now import stated_now

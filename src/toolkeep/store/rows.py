@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from toolkeep.data.chat import from_chat, to_chat
 from toolkeep.data.example import NO_CALL, Example
+from toolkeep.data.reading.chat import from_chat, to_chat
 from toolkeep.data.splits import Row
 from toolkeep.scoring.gate import CORRECTIONS, FEWEST, PINS
 from toolkeep.store.version import Version

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from toolkeep.data.chat import request_from_messages
 from toolkeep.data.example import Example, Turn
+from toolkeep.data.reading.chat import request_from_messages
 from toolkeep.engines.auto import generator_examples, learner
 from toolkeep.engines.base import Answer, Predictor, Query
 from toolkeep.engines.generator.model.settings import Runtime

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from toolkeep.data.checks import CheckReport, review
 from toolkeep.data.example import Example
-from toolkeep.data.faults import Fault
-from toolkeep.data.inputs import Inputs, gather
+from toolkeep.data.reading.checks import CheckReport, review
+from toolkeep.data.reading.faults import Fault
+from toolkeep.data.reading.inputs import Inputs, gather
 from toolkeep.data.splits import Row
 from toolkeep.engines.assignment import assign
 from toolkeep.engines.slots import items

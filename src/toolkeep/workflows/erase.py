@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from toolkeep.data.example import NO_CALL, Example, words
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.splits import Row
 from toolkeep.engines.auto import own_files
 from toolkeep.engines.method import Method, Overrides

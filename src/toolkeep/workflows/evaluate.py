@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from toolkeep.data.example import Example
-from toolkeep.data.faults import count
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.faults import count
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.errors import InputError
 from toolkeep.progress import Listener, ignore
 from toolkeep.scoring.outcome import Evaluation

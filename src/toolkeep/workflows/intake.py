@@ -7,8 +7,8 @@ from datetime import date, datetime, time
 
 from toolkeep.data import splits
 from toolkeep.data.example import Example, Turn
-from toolkeep.data.faults import count
-from toolkeep.data.inputs import Inputs
+from toolkeep.data.reading.faults import count
+from toolkeep.data.reading.inputs import Inputs
 from toolkeep.data.small_talk import near_copies, small_talk
 from toolkeep.data.splits import Row, Split
 from toolkeep.engines.slots import items, system_text

@@ -7,10 +7,10 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from toolkeep.data.checks import review
 from toolkeep.data.example import Example
-from toolkeep.data.faults import refusal
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.checks import review
+from toolkeep.data.reading.faults import refusal
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.engines.auto import learner, on_main
 from toolkeep.engines.method import Method, Overrides
 from toolkeep.errors import InputError

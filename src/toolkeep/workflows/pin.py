@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from toolkeep.data.example import Example
-from toolkeep.data.faults import count
-from toolkeep.data.inputs import read_inputs
+from toolkeep.data.reading.faults import count
+from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.splits import Row
 from toolkeep.errors import InputError
 from toolkeep.progress import Listener, ignore

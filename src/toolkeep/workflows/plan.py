@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from toolkeep.data.example import NO_CALL
-from toolkeep.data.faults import count
+from toolkeep.data.reading.faults import count
 from toolkeep.data.splits import Row
 from toolkeep.engines import hub
 from toolkeep.engines.assignment import Assignment, assign

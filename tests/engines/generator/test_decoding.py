@@ -121,7 +121,7 @@ def test_a_reply_that_is_cut_off_says_so(half_trained):
 
 @pytest.mark.parametrize("syntax", ["hermes", "compact"])
 def test_every_real_schema_compiles(half_trained, shared, syntax):
-    from toolkeep.data.inputs import read_inputs
+    from toolkeep.data.reading.inputs import read_inputs
 
     model = half_trained("llama", "hermes").model
     files = sorted((shared / "data" / "schemas").glob("*.json"))

@@ -1,0 +1,1 @@
+"""Examples and tools from the files that users have."""

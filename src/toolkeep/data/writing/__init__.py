@@ -1,0 +1,1 @@
+"""New examples, from templates or from a teacher."""

@@ -1,0 +1,74 @@
+"""A cell for the tagger. It teaches an ordinary store, which is also how the cell resumes."""
+
+import shutil
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from toolkeep.engines.tagger.files import GRAPH
+from toolkeep.paper.benchmark import Benchmark, BenchTask
+from toolkeep.paper.folder import Cell, write_json
+from toolkeep.paper.results import read_json
+from toolkeep.paper.scoreboard import Scoreboard, task_order
+from toolkeep.paper.settings import Settings
+from toolkeep.progress import Listener
+from toolkeep.store.store import HEAD, Store
+from toolkeep.tools.syntax import get_syntax
+from toolkeep.workflows.caller import Caller
+from toolkeep.workflows.init import init
+from toolkeep.workflows.learn import learn
+
+TAGGER = "tagger"
+"""What stands in a run's `strategy`: it needs none."""
+
+
+@dataclass
+class TaggerRun:
+    cell: Cell
+    benchmark: Benchmark
+    settings: Settings
+    folder: Path
+    progress: Listener
+
+    def run(self) -> dict[str, Any]:
+        """As `CellRun.run`. A benchmark measures what is forgotten, so the gate refuses nothing."""
+        order, path = task_order(self.benchmark, self.cell.seed), self.folder / "learned"
+        if not (path / HEAD).exists():
+            shutil.rmtree(path, ignore_errors=True)
+            init(path, engine=TAGGER, encoder=self.cell.model)
+        store, syntax, catalog = Store(path), get_syntax(self.benchmark.syntax), self.benchmark.catalog
+        board = Scoreboard(self.benchmark, self.settings, self.folder, direct=False)
+        rows, seconds = [], 0.0
+        for t, task in enumerate(order):
+            seconds += self._learn(path, task, self.folder / f"seconds-{t}.json")
+            if (row := board.saved(t)) is None:
+                began, examples = time.monotonic(), [row for seen in order[: t + 1] for row in seen.test]
+                outcomes = Caller(path).score(examples, self.progress).outcomes
+                replies = [(syntax.write(outcome.calls, catalog), True) for outcome in outcomes]
+                row = board.record(order[: t + 1], t, replies, began)
+            rows.append(row)
+        trained = [version.training for version in store.versions() if version.training]
+        graph = onnx.load(store.verified_files(store.current())[GRAPH]).graph
+        weights = (onnx.numpy_helper.to_array(tensor).size for tensor in graph.initializer)
+        measured = {"joint": False, "parameters": sum(weights), "training_seconds": round(seconds, 1)}
+        return board.summary(order, rows, trained) | measured
+
+    def _learn(self, store: Path, task: BenchTask, done: Path) -> float:
+        """The seconds of the whole step. A version counts only its heads, and not the reading of requests."""
+        if not done.exists():
+            began = time.monotonic()
+            learn(
+                store,
+                tools=task.tools,
+                examples=[replace(row, answer=None) for row in task.train],
+                corrections=False,
+                seed=self.cell.seed,
+                settings={TAGGER: self.cell.cell_settings["strategy"]},
+                force=True,
+                progress=self.progress,
+            )
+            write_json(done, time.monotonic() - began)
+        return float(read_json(done))
