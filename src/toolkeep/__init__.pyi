@@ -19,6 +19,7 @@ from .serve.options import ServeOptions as ServeOptions
 from .serve.server import create_app as create_app
 from .serve.server import run_server as run_server
 from .tools.call import Call as Call
+from .tools.functions import annotate as annotate
 from .tools.tool import Tool as Tool
 from .workflows.caller import Caller as Caller
 from .workflows.check import check as check

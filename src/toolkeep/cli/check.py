@@ -85,7 +85,7 @@ def check(
     elif printed is None:
         out.out(_summary(report))
     elif printed is Printed.tools and not failed:
-        print_json([tool.to_openai() for tool in inputs.catalog.values()])
+        print_json([tool.to_json() for tool in inputs.catalog.values()])
     elif not failed:
         for example in inputs.train + inputs.test:
             print_json(to_chat(example))

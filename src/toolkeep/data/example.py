@@ -25,6 +25,10 @@ class Turn:
     role: Role
     content: str = ""
     calls: tuple[Call, ...] = ()
+    error: bool = False
+    """For a tool's result: whether the tool failed."""
+    answers: Call | None = field(default=None, compare=False)
+    """For a tool's result: the call that it answers. Reading a conversation fills it in."""
 
 
 class _Keyed:
@@ -74,7 +78,8 @@ class Example(_Keyed):
     def request_key(self) -> str:
         """Equal for examples that put the same text to the model."""
         if not hasattr(self, "_request_key"):
-            said = [[t.role, t.content.strip(), calls_key(t.calls)] for t in self.turns if t.role != "system"]
+            turns = (turn for turn in self.turns if turn.role != "system")
+            said = [[t.role, t.content.strip(), calls_key(t.calls), *["error"] * t.error] for t in turns]
             object.__setattr__(self, "_request_key", _digest(said))
         return self._request_key
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from toolkeep.data.example import Example
 from toolkeep.progress import Listener
-from toolkeep.tools.arguments import unmet, with_nulls
+from toolkeep.tools.arguments import unmet, with_defaults
 from toolkeep.tools.call import Call, describe
 from toolkeep.tools.tool import Catalog, Tool
 
@@ -105,7 +105,7 @@ class Prediction:
                     problem, missing = None, ()
                 continue
             tool = query.definitions.get(call.name) or catalog[call.name]
-            call = with_nulls(call, tool)
+            call = with_defaults(call, tool)
             if tool.problem(call.arguments):
                 missing = tuple(dict.fromkeys((*missing, *unmet(call, tool))))
                 problem = problem or _fault(call, tool)

@@ -73,7 +73,7 @@ def export_model(
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "model"
     weights, scores = f"{stem}-v{chosen.number}-{precision}.gguf" if precision else None, None
     with staged(out) as folder:
-        tools = [tool.to_openai() for tool in chosen.catalog.values()]
+        tools = [tool.to_json() for tool in chosen.catalog.values()]
         _write(folder / "tools.json", json.dumps(tools, indent=2, ensure_ascii=False) + "\n")
         if format == "onnx":
             write_onnx(opened, chosen, folder)

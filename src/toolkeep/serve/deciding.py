@@ -59,7 +59,7 @@ def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, Query | N
     for name, definition in (request.offered or {}).items():
         try:
             if name in usable and (tool := client_tool(definition)):
-                definitions[name] = tool
+                definitions[name] = tool.over(caller.catalog[name])
         except InputError as error:
             usable.remove(name)
             outcome = replace(outcome, fault=f"no call can be checked against the request's {error}")

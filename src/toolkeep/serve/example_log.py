@@ -80,7 +80,7 @@ def _row(request: ChatRequest, reply: Reply, catalog: Catalog) -> tuple[Example,
     unknown = {call.name for call in (*earlier, *example.calls)} - catalog.keys()
     new = [read_tool(tool) for name, tool in (request.offered or {}).items() if name in unknown]
     example = validated(example, catalog.with_tools(new))
-    row = to_chat(example) | ({"tools": [tool.to_openai() for tool in new]} if new else {})
+    row = to_chat(example) | ({"tools": [tool.to_json() for tool in new]} if new else {})
     # In a file, markers such as <tool_call> and <tools> in the text are read as calls and definitions.
     read_back = read_examples(row, "")
     if [other.key for other in read_back] != [example.key] or offered_tools(row, read_back) != row.get(

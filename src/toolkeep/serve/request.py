@@ -9,7 +9,7 @@ from toolkeep.data.example import Example
 from toolkeep.data.reading.chat import request_from_messages
 from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError, invalid
-from toolkeep.serve.body import Fields
+from toolkeep.serve.body import Fields, present
 from toolkeep.tools.call import Call
 
 
@@ -99,7 +99,11 @@ def read_request(data: dict[str, Any], hosted: tuple[str, ...] = ()) -> ChatRequ
         example, unreadable = request_from_messages(body.messages), None
     except InputError as error:
         example, unreadable = None, str(error)
-    offered = None if body.tools is None else {t["function"]["name"]: t["function"] for t in data["tools"]}
+    offered = (
+        None
+        if body.tools is None
+        else {t["function"]["name"]: present(t, "annotations") | t["function"] for t in data["tools"]}
+    )
     allowed, required = _choice(body, None if offered is None else frozenset(offered))
     return ChatRequest(
         body=data,

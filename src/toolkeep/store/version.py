@@ -30,6 +30,7 @@ class Entry(Config):
     name: str
     description: str
     parameters: dict[str, Any]
+    annotations: dict[str, Any] = Field(default_factory=dict, exclude_if=lambda given: not given)
     since: int
     """The version that first had it."""
     retired: bool = False
@@ -38,7 +39,7 @@ class Entry(Config):
 
     @property
     def tool(self) -> Tool:
-        return Tool(self.name, self.description, self.parameters)
+        return Tool(self.name, self.description, self.parameters, self.annotations)
 
 
 class Version(Config):

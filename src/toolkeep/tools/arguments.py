@@ -1,10 +1,11 @@
 """One argument at a time: what its schema allows, and which of a call's arguments fall short."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from toolkeep.tools.call import Call
-from toolkeep.tools.schema import Schema, forms
+from toolkeep.tools.schema import Schema, forms, resolve
 from toolkeep.tools.tool import Tool
 
 
@@ -28,6 +29,26 @@ class Allowed:
     def enum(self) -> list[Any]:
         fixed = [form["const"] for form in self.forms if "const" in form]
         return [value for form in self.forms for value in form.get("enum", ())] + fixed
+
+
+def with_defaults(call: Call, tool: Tool) -> Call:
+    """Fill each absent, required argument with its const, its default or null, where the schema has one."""
+    filled = {}
+    for name in tool.required:
+        if name not in call.arguments:
+            own = _given_by(tool.parameters.get("properties", {}).get(name), tool.parameters)
+            if fitting := [value for value in own if _fits(tool, name, value)]:
+                filled[name] = deepcopy(fitting[0])
+    return with_nulls(Call(call.name, call.arguments | filled), tool)
+
+
+def _given_by(schema: Any, root: Schema) -> list[Any]:
+    """The const of one alternative among several is a choice, so `anyOf` and `oneOf` are not followed."""
+    if not isinstance(schema, dict):
+        return []
+    parts = [*schema.get("allOf", ()), *([resolve(schema["$ref"], root)] if "$ref" in schema else ())]
+    own = [schema[key] for key in ("const", "default") if key in schema]
+    return own + [value for part in parts for value in _given_by(part, root)]
 
 
 def with_nulls(call: Call, tool: Tool) -> Call:

@@ -115,9 +115,11 @@ class Change:
         ]
         if self.removed and self.added:
             lines.append(f"? If an argument was renamed, keep its examples with --rename {tool}.OLD=NEW")
-        return lines or [
-            "~ its other rules or its arguments' order" if self.matters else "~ only its wording"
-        ]
+        if self.matters and not lines:
+            lines.append("~ its other rules or its arguments' order")
+        if self.old.annotations != self.new.annotations:
+            lines.append(f"~ its annotations are now {_brief(self.new.annotations)}")
+        return lines or ["~ only its wording"]
 
 
 def _brief(rules: Any) -> str:
@@ -143,10 +145,10 @@ def find_changes(old: Catalog, new: Catalog, renames: Iterable[str] = ()) -> dic
             if name not in names:
                 hint = did_you_mean(name, names)
                 raise InputError(f'--rename {rename}: the {age} {tool} has no argument "{name}"{hint}')
-        if old[tool] == new[tool]:
+        if old[tool] == new[tool].over(old[tool]):
             raise InputError(f"--rename {rename}: the store already has this schema of {tool}; leave it out")
         if before in own or after in own.values():
             raise InputError(f"--rename {rename}: another --rename has the same old or new name; keep one")
         own[before] = after
-    changes = (Change(old[name], new[name], maps.get(name, {})) for name in known)
+    changes = (Change(old[name], new[name].over(old[name]), maps.get(name, {})) for name in known)
     return {change.new.name: change for change in changes if change.matters or change.old != change.new}

@@ -1,22 +1,28 @@
 """Read tool definitions: OpenAI chat and Responses, Anthropic, Gemini, Bedrock, MCP, BFCL and xLAM."""
 
-from typing import Any
+from difflib import get_close_matches
+from typing import Any, get_args
 
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.tools.dialects import to_json_schema, with_required
 from toolkeep.tools.json_text import check_value, loads
 from toolkeep.tools.limits import MAX_NAME_CHARACTERS, MAX_TOOLS
 from toolkeep.tools.schema_check import check_schema
-from toolkeep.tools.tool import Tool
+from toolkeep.tools.tool import Policy, Tool
 
 SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
 WRAPPER_KEYS = ("function", "toolSpec")
+_BESIDE = ("required", "annotations", "policy", "questions")
+"""What people also write outside a wrapper."""
 ENVELOPE_KEYS = ("result", "toolConfig")
 _OTHER_KEYS = {
     *("name", "description", "type", "title", "strict", "annotations", "icons", "execution", "_meta"),
     *("outputSchema", "output_schema", "response", "returns", "return", "cache_control", "defer_loading"),
 }
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_ANNOTATIONS = (*_HINTS, "title", "policy", "questions")
+_SPELLINGS = {key.lower(): key for key in _ANNOTATIONS}
 
 
 def check_name(name: object) -> str:
@@ -29,6 +35,26 @@ def check_name(name: object) -> str:
     return name
 
 
+def _check_annotations(tool: Tool) -> None:
+    if not isinstance(annotations := tool.annotations, dict):
+        raise InputError('its "annotations" must be an object')
+    check_value(annotations)
+    for key, value in annotations.items():
+        # Servers add keys of their own, but a misspelled one of these would lift a safeguard in silence.
+        if key not in _ANNOTATIONS and (near := get_close_matches(key, _ANNOTATIONS, 1, 0.8)):
+            raise InputError(f'unknown annotation "{key}"; write "{near[0]}"')
+        if key in _HINTS and not isinstance(value, bool):
+            raise InputError(f'the annotation "{key}" must be true or false')
+    if tool.policy not in get_args(Policy):
+        raise InputError(f'its policy is {tool.policy!r}; give "call", "confirm" or "fallback"')
+    questions = annotations.get("questions", {})
+    if not isinstance(questions, dict) or not all(isinstance(q, str) and q for q in questions.values()):
+        raise InputError('its "questions" must give a text for each argument, as in {"minutes": "How long?"}')
+    if stray := [name for name in questions if name not in tool.properties]:
+        hint = did_you_mean(stray[0], tool.properties)
+        raise InputError(f'it has a question for "{stray[0]}", which is not among its arguments{hint}')
+
+
 def check_tool(tool: Tool) -> Tool:
     """The tool itself, if calls can be checked against it and written for it."""
     check_name(tool.name)
@@ -38,6 +64,7 @@ def check_tool(tool: Tool) -> Tool:
         check_value(tool.description)
         check_value(tool.parameters)
         check_schema(tool.parameters)
+        _check_annotations(tool)
         if tool.closed and (lost := [name for name in tool.required if name not in tool.properties]):
             hint = did_you_mean(lost[0], tool.properties)
             raise InputError(f'"{lost[0]}" is required but is not among its properties{hint}')
@@ -76,6 +103,16 @@ def _parameters(definition: dict[str, Any]) -> Any:
     return parameters
 
 
+def _annotations(definition: dict[str, Any]) -> Any:
+    for key in ("readOnlyHint", "destructiveHint", "policy", "questions"):
+        if definition.get(key) is not None:
+            raise InputError(f'"{key}" belongs under "annotations"; move it there')
+    if not isinstance(given := definition.get("annotations") or {}, dict):
+        return given
+    # The Python SDK of MCP writes read_only_hint, and null for what is not said.
+    return {_SPELLINGS.get(str(k).replace("_", "").lower(), k): v for k, v in given.items() if v is not None}
+
+
 def read_tool(definition: Any) -> Tool:
     """One definition, in any of the forms."""
     if isinstance(definition, str):
@@ -84,15 +121,15 @@ def read_tool(definition: Any) -> Tool:
         raise InputError('a tool is an object with a "name" and its "parameters"')
     for key in WRAPPER_KEYS:
         if isinstance(definition.get(key), dict):
-            definition = {"required": definition.get("required"), **definition[key]}
+            definition = {beside: definition.get(beside) for beside in _BESIDE} | definition[key]
     if "name" not in definition and definition.get("type") not in (None, "function"):
         raise InputError(f"a tool of type {definition['type']!r} has no schema to learn; remove it")
     name = check_name(definition.get("name"))
     try:
-        parameters = _parameters(definition)
+        annotations, parameters = _annotations(definition), _parameters(definition)
     except InputError as error:
         raise InputError(f"tool {name}: {error}") from error
-    return check_tool(Tool(name, definition.get("description") or "", parameters))
+    return check_tool(Tool(name, definition.get("description") or "", parameters, annotations))
 
 
 def _group(entry: Any) -> list[Any]:

@@ -7,13 +7,13 @@ import inspect
 import re
 import sys
 import typing
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
@@ -21,9 +21,35 @@ from pydantic_core import to_jsonable_python
 
 from toolkeep.errors import InputError, ToolkeepError
 from toolkeep.tools.definitions import check_tool
-from toolkeep.tools.tool import Tool
+from toolkeep.tools.tool import Policy, Tool
 
 _SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Returns|Raises|Examples?):\s*$|^:param ", re.MULTILINE)
+_ANNOTATIONS = "__toolkeep_annotations__"
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def annotate(
+    *,
+    read_only: bool | None = None,
+    destructive: bool | None = None,
+    policy: Policy | None = None,
+    questions: Mapping[str, str] | None = None,
+) -> Callable[[F], F]:
+    """A decorator that gives a function what a definition has under `annotations`."""
+    given = {
+        "readOnlyHint": read_only,
+        "destructiveHint": destructive,
+        "policy": policy,
+        "questions": questions and dict(questions),
+    }
+
+    def decorate(function: F) -> F:
+        earlier = getattr(function, _ANNOTATIONS, {})
+        setattr(function, _ANNOTATIONS, earlier | {key: v for key, v in given.items() if v is not None})
+        return function
+
+    return decorate
 
 
 class _Plain(GenerateJsonSchema):
@@ -47,6 +73,8 @@ class Function:
         if not callable(function):
             raise InputError(f"{name} is bound to a {type(function).__name__}; bind it to a function")
         self.name, self.function = name, function
+        inner = function.func if isinstance(function, partial) else function
+        self.annotations: dict[str, Any] = getattr(function, _ANNOTATIONS, getattr(inner, _ANNOTATIONS, {}))
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -94,7 +122,7 @@ class Function:
         for name, part in schema["properties"].items():
             if line := re.search(rf"^(?:[ \t]+|:param ){name}(?: \(.*?\))?: +(.+)", text, re.MULTILINE):
                 part.setdefault("description", line[1].strip())
-        return check_tool(Tool(self.name, _SECTION.split(text)[0].strip(), schema))
+        return check_tool(Tool(self.name, _SECTION.split(text)[0].strip(), schema, self.annotations))
 
     def run(self, arguments: dict[str, Any]) -> Any:
         """Call it with the types that its hints ask for. The result is a JSON value."""

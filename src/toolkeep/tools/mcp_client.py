@@ -51,9 +51,10 @@ class McpServer:
                     "name": tool.name,
                     "description": tool.description,
                     "inputSchema": tool.input_schema,
+                    "annotations": tool.annotations and tool.annotations.model_dump(mode="json"),
                 }
             check_count(len(found))
-            if not (cursor := page.next_cursor):
+            if (cursor := page.next_cursor) is None:  # An empty one is a cursor like any other.
                 return found
         raise ToolkeepError("the MCP server's list of tools never ends; check how it sets nextCursor")
 

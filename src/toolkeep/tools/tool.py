@@ -1,9 +1,9 @@
 """A tool, and the catalog of tools that a version knows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from toolkeep.errors import did_you_mean
 from toolkeep.tools import schema
@@ -13,6 +13,9 @@ from toolkeep.tools.limits import MAX_VALIDATION_SECONDS
 if TYPE_CHECKING:
     from toolkeep.tools.validator import Validator
 
+Policy = Literal["call", "confirm", "fallback"]
+"""What a request for a tool gets: the call, the call once the user has said yes, or the fallback model."""
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -21,6 +24,41 @@ class Tool:
     name: str
     description: str = ""
     parameters: dict[str, Any] = field(default_factory=lambda: {"type": "object", "properties": {}})
+    annotations: dict[str, Any] = field(default_factory=dict)
+    """MCP's hints, and beside them `policy` and `questions`. They change nothing that is learned."""
+
+    @property
+    def read_only(self) -> bool:
+        return self.annotations.get("readOnlyHint") is True and not self.destructive
+
+    @property
+    def destructive(self) -> bool:
+        """As in MCP, a tool that is said to write is destructive unless it is also said not to be."""
+        return bool(self.annotations.get("destructiveHint", self.annotations.get("readOnlyHint") is False))
+
+    @property
+    def policy(self) -> Policy:
+        policy: Policy = self.annotations.get("policy", "call")
+        return policy
+
+    def question(self, argument: str) -> str | None:
+        """The user's own wording of the question for a missing argument."""
+        wording: str | None = self.annotations.get("questions", {}).get(argument)
+        return wording
+
+    def over(self, earlier: "Tool | None") -> "Tool":
+        """This definition, with those annotations of an earlier one on which it is silent.
+
+        Most forms have no place for annotations, so leaving one out must not lift it.
+        """
+        if earlier is None or earlier is self or not earlier.annotations:
+            return self
+        kept = dict(earlier.annotations)
+        if not self.annotations.keys().isdisjoint(hints := ("readOnlyHint", "destructiveHint")):
+            kept = {key: value for key, value in kept.items() if key not in hints}  # They speak as a pair.
+        if "questions" in kept:
+            kept["questions"] = {name: q for name, q in kept["questions"].items() if name in self.properties}
+        return replace(self, annotations=kept | self.annotations)
 
     @cached_property
     def strict_parameters(self) -> schema.Schema:
@@ -73,6 +111,11 @@ class Tool:
     def to_openai(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
+
+    def to_json(self) -> dict[str, Any]:
+        """OpenAI's form with the annotations, for a file that toolkeep reads again."""
+        annotations = {"annotations": self.annotations} if self.annotations else {}
+        return {"type": "function", "function": self.to_openai()["function"] | annotations}
 
 
 class Catalog(Mapping[str, Tool]):

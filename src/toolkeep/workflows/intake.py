@@ -81,7 +81,12 @@ def _update_catalog(plan: Plan, inputs: Inputs) -> None:
     retired = set(plan.parent.retired)
     for name, tool in inputs.catalog.items():
         since = entries[name].since if name in entries else plan.version.number
-        definition = {"description": tool.description, "parameters": tool.parameters}
+        annotations = tool.over(plan.parent.known.get(name)).annotations
+        definition = {
+            "description": tool.description,
+            "parameters": tool.parameters,
+            "annotations": annotations,
+        }
         if name in retired and name not in called:
             log.info("%s stays retired; give examples that call it to bring it back.", name)
             entries[name] = entries[name].model_copy(update=definition)
@@ -126,7 +131,10 @@ def _migrate(plan: Plan) -> None:
             return tuple(item for item in new if isinstance(item, Call))
 
         def turns(old: Sequence[Turn]) -> tuple[Turn, ...]:
-            return tuple(replace(turn, calls=calls(turn.calls)) for turn in old)
+            return tuple(
+                replace(turn, calls=calls(turn.calls), answers=turn.answers and calls([turn.answers])[0])
+                for turn in old
+            )
 
         try:
             example = replace(

@@ -7,7 +7,7 @@ from toolkeep.errors import InputError
 from toolkeep.tools.json_text import check_value, dumps
 
 Block = tuple[Literal["text", "call", "result", "aside"], Any]
-"""A call's value is a call, and a result's its id and content. An aside, such as reasoning, is not learned."""
+"""A call's value is a call, and a result's a tool's message. An aside, such as reasoning, is not learned."""
 ReadBlock = Callable[[Any], Block | None]
 
 
@@ -27,7 +27,7 @@ def _result_text(content: Any) -> str:
 
 def _split(message: dict[str, Any], blocks: list[Block]) -> list[dict[str, Any]]:
     texts, calls, results = ([v for kind, v in blocks if kind == k] for k in ("text", "call", "result"))
-    out = [{"role": "tool", "tool_call_id": key, "content": _result_text(value)} for key, value in results]
+    out = [{**result, "role": "tool", "content": _result_text(result.get("content"))} for result in results]
     if calls and message.get("tool_calls"):
         raise InputError('a message has calls both in its content and under "tool_calls"; keep one of them')
     if texts or calls or not results:

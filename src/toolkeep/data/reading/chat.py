@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolkeep.data.example import Example, Turn
-from toolkeep.data.reading.messages import read_turns
+from toolkeep.data.reading.messages import link_results, read_turns
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import check_value
@@ -14,19 +14,25 @@ from toolkeep.tools.json_text import check_value
 def to_chat(example: Example) -> dict[str, Any]:
     """One row. Earlier replies have weight 0, so that only the last one is an example when it is read."""
     messages: list[dict[str, Any]] = []
-    unanswered: list[str] = []
+    unanswered: dict[str, Call] = {}
     made = 0
     for turn in (*example.turns, Turn("assistant", example.answer or "", example.calls)):
         message: dict[str, Any] = {"role": turn.role, "content": turn.content}
         if turn.calls:
-            unanswered = [f"call_{made + number}" for number in range(len(turn.calls))]
+            ids = [f"call_{made + number}" for number in range(len(turn.calls))]
+            in_a_row = messages and messages[-1]["role"] == "assistant" and "tool_calls" in messages[-1]
+            unanswered = (unanswered if in_a_row else {}) | dict(zip(ids, turn.calls, strict=True))
             made += len(turn.calls)
             message["content"] = turn.content or None
-            message["tool_calls"] = list(map(Call.to_openai, turn.calls, unanswered))
+            message["tool_calls"] = list(map(Call.to_openai, turn.calls, ids))
         if turn.role == "assistant":
             message["weight"] = 0
         elif turn.role == "tool" and unanswered:
-            message["tool_call_id"] = unanswered.pop(0)
+            key = min(unanswered, key=lambda key: unanswered[key] != turn.answers)
+            message["tool_call_id"] = key
+            del unanswered[key]
+        if turn.error:
+            message["is_error"] = True
         messages.append(message)
     del messages[-1]["weight"]
     row: dict[str, Any] = {"messages": messages}
@@ -40,13 +46,15 @@ def to_chat(example: Example) -> dict[str, Any]:
 def _stored_turn(message: dict[str, Any]) -> Turn:
     functions = (call["function"] for call in message.get("tool_calls", ()))
     calls = tuple(Call(function["name"], json.loads(function["arguments"])) for function in functions)
-    return Turn(message["role"], message.get("content") or "", calls)
+    return Turn(message["role"], message.get("content") or "", calls, "is_error" in message)
 
 
 def from_chat(row: dict[str, Any], origin: str = "") -> Example:
     """The inverse of `to_chat`. For other people's rows, use `read_inputs`."""
     try:
-        *turns, reply = map(_stored_turn, row["messages"])
+        *turns, reply = map(_stored_turn, messages := row["messages"])
+        if len(turns) > 2:
+            turns = link_results(messages[:-1], turns)
         at = last_request(turns)
     except (InputError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{origin or 'a row'}: not an example in the chat form ({error!r})") from error

@@ -95,6 +95,8 @@ class Definitions:
         first, where = self._declared.setdefault(tool.name, (tool, origin))
         if not _agree(first, tool):
             raise InputError(_disagreement(tool, where))
+        if tool.annotations and tool is not first:
+            self._declared[tool.name] = replace(first, annotations=tool.over(first).annotations), where
         check_count(len(self._declared))
 
     def carry(self, tools: Any, origin: str) -> dict[str, str]:

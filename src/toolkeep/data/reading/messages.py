@@ -1,6 +1,9 @@
 """Read a conversation's messages as turns."""
 
+import math
 import re
+from dataclasses import replace
+from itertools import groupby, starmap
 from typing import Any
 
 from toolkeep.data.example import Role, Turn
@@ -8,6 +11,7 @@ from toolkeep.data.reading.calls import read_calls
 from toolkeep.data.reading.labels import LABEL_KEYS
 from toolkeep.data.reading.written import split_written
 from toolkeep.errors import InputError, did_you_mean
+from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import check_value, dumps
 from toolkeep.tools.limits import MAX_MESSAGE_CHARACTERS, MAX_MESSAGES
 
@@ -100,7 +104,7 @@ def _turn(message: Any, *, markers: bool) -> Turn:
         text, calls = split_written(text)
     if markers and role in ("tool", "user") and (result := _TAGGED_RESULT.fullmatch(text)):
         role, text = "tool", re.sub(rf"\s?</{result[1]}>\s*<{result[1]}>\s?", "\n", result[2]).strip()
-    return Turn(role, text, calls)
+    return Turn(role, text, calls, error=role == "tool" and _failed(message))
 
 
 def _has_parts(content: Any) -> bool:
@@ -108,15 +112,48 @@ def _has_parts(content: Any) -> bool:
     return bool(parts) and all(isinstance(part, dict) and "type" in part for part in parts)
 
 
-def _order_results(messages: list[Any], turns: list[Turn]) -> None:
-    """Put the results of parallel calls in the order of the calls, since ids are not kept."""
-    for at, turn in enumerate(turns):
-        if len(turn.calls) > 1 and isinstance(calls := messages[at].get("tool_calls"), list):
-            ids = [call.get("id") for call in calls]
-            after = range(at + 1, min(at + 1 + len(ids), len(turns)))
-            answered = [messages[n].get("tool_call_id") for n in after if turns[n].role == "tool"]
-            if all(isinstance(i, str) and i in answered for i in ids) and len(set(ids)) == len(ids):
-                turns[after.start : after.stop] = [turns[at + 1 + answered.index(i)] for i in ids]
+def _failed(message: dict[str, Any]) -> bool:
+    """Anthropic's mark, MCP's, and that of Bedrock and LangChain."""
+    return (
+        message.get("is_error") is True or message.get("isError") is True or message.get("status") == "error"
+    )
+
+
+def _ids(message: dict[str, Any], turn: Turn) -> list[Any]:
+    given = message.get("tool_calls")
+    if isinstance(given, list) and len(given) == len(turn.calls):
+        return [call.get("id") for call in given]
+    return [None] * len(turn.calls)
+
+
+def link_results(messages: list[Any], turns: list[Turn]) -> list[Turn]:
+    """Each result with the call that it answers: that with its id, else with its name, else the next in line.
+
+    Results in a row are put in the order of their calls, so that the order of arrival makes no other example.
+    """
+    waiting: list[tuple[int, Any, Call]] = []
+    linked: list[Turn] = []
+
+    def link(message: dict[str, Any], result: Turn) -> tuple[float, Turn]:
+        key, name = message.get("tool_call_id"), message.get("name")
+        by_id = [own for own in waiting if key is not None and own[1] == key]
+        # An id that no call has is not taken for that of a call with another id.
+        free = by_id or [own for own in waiting if key is None or own[1] is None]
+        if not (found := [own for own in free if own[2].name == name] or free):
+            return math.inf, result
+        waiting.remove(found[0])
+        return found[0][0], replace(result, answers=found[0][2])
+
+    for role, pairs in groupby(zip(messages, turns, strict=True), key=lambda pair: pair[1].role):
+        run = list(pairs)
+        if role == "tool":
+            linked += [turn for _, turn in sorted(starmap(link, run), key=lambda pair: pair[0])]
+            continue
+        linked += [turn for _, turn in run]
+        made = [pair for m, turn in run for pair in zip(_ids(m, turn), turn.calls, strict=True)]
+        if made:  # Earlier calls that are still without a result will get none.
+            waiting = [(number, key, call) for number, (key, call) in enumerate(made)]
+    return linked
 
 
 def read_turns(messages: Any, *, markers: bool = True) -> list[Turn]:
@@ -134,5 +171,4 @@ def read_turns(messages: Any, *, markers: bool = True) -> list[Turn]:
         # Templates without a role for results put them in the user's turn.
         answers = markers and turn.role == "user" and turns and (turns[-1].calls or turns[-1].role == "tool")
         turns.append(Turn("tool", turn.content) if answers and _RESULT.match(turn.content) else turn)
-    _order_results(messages, turns)
-    return turns
+    return link_results(messages, turns)

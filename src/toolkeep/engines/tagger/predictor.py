@@ -24,7 +24,7 @@ from toolkeep.engines.tagger.parsing import Parse, Value
 from toolkeep.engines.tagger.router import Router
 from toolkeep.engines.tagger.takes import Take, divide
 from toolkeep.progress import Listener, Progress
-from toolkeep.tools.arguments import unmet, with_nulls
+from toolkeep.tools.arguments import unmet, with_defaults
 from toolkeep.tools.tool import Catalog, Tool
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ class Tagger:
             return set()
         tool = self._definition(take.tool, query)
         unread = {take.parser.slots[value.slot].name for value in take.parse.unread}
-        return unread | set(unmet(with_nulls(take.call(), tool), tool))
+        return unread | set(unmet(with_defaults(take.call(), tool), tool))
 
     def _complete(self, reply: Take, query: Query) -> Take | None:
         """The last request's call, if it lacked arguments and the turns since then give some."""

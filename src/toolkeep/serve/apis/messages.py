@@ -36,6 +36,7 @@ class _Tool(Fields):
     description: str | None = None
     input_schema: dict[str, Any] | None = None
     strict: bool | None = None
+    annotations: Any = None
 
 
 class _Choice(Fields):
@@ -78,7 +79,7 @@ def read(data: dict[str, Any]) -> ChatRequest:
 
 
 def _tool(tool: _Tool) -> dict[str, Any]:
-    fields = present(dict(tool), "name", "description", "strict")
+    fields = present(dict(tool), "name", "description", "strict", "annotations")
     return function(fields | present({"parameters": tool.input_schema}))
 
 
@@ -116,7 +117,9 @@ def _messages(message: _Message, where: str) -> list[dict[str, Any]]:
         match block:
             case {"type": "tool_result", "tool_use_id": str(key)}:
                 result = _content(block.get("content") or "", f"{place}.content")
-                results.append({"role": "tool", "tool_call_id": key, "content": result})
+                results.append(
+                    {"role": "tool", "tool_call_id": key, "content": result} | present(block, "is_error")
+                )
             case {"type": "tool_use", "id": str(key), "name": str(name), "input": arguments}:
                 calls.append({"id": key} | function({"name": name, "arguments": dumps(arguments)}))
             case {"type": "thinking" | "redacted_thinking"}:

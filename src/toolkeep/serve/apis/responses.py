@@ -61,7 +61,7 @@ def read(data: dict[str, Any]) -> ChatRequest:
 
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:
-    return function(present(tool, "name", "description", "parameters", "strict"))
+    return function(present(tool, "name", "description", "parameters", "strict", "annotations"))
 
 
 def _choice(choice: Any) -> Any:

@@ -14,7 +14,7 @@ def _anthropic(block: Any) -> Block | None:
         case {"type": "tool_use"}:
             return "call", {key: block.get(key) for key in ("id", "name", "input")}
         case {"type": "tool_result"}:
-            return "result", (block.get("tool_use_id"), block.get("content"))
+            return "result", {**block, "tool_call_id": block.get("tool_use_id")}
         case {"type": "thinking" | "redacted_thinking"}:
             return "aside", None
     return None
@@ -25,7 +25,7 @@ def _bedrock(block: Any) -> Block | None:
         case {"toolUse": dict(use)}:
             return "call", {"id": use.get("toolUseId"), "name": use.get("name"), "input": use.get("input")}
         case {"toolResult": dict(result)}:
-            return "result", (result.get("toolUseId"), result.get("content"))
+            return "result", {**result, "tool_call_id": result.get("toolUseId")}
         case {"reasoningContent": dict()} | {"cachePoint": dict()}:
             return "aside", None
     return None

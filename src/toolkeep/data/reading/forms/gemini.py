@@ -13,7 +13,14 @@ def _part(part: Any) -> Block | None:
         case {"functionCall": dict(call)} | {"function_call": dict(call)}:
             return "call", call
         case {"functionResponse": dict(result)} | {"function_response": dict(result)}:
-            return "result", (result.get("id"), result.get("response"))
+            response = result.get("response")
+            failed = isinstance(response, dict) and bool(response.get("error"))
+            return "result", {
+                **result,
+                "tool_call_id": result.get("id"),
+                "content": response,
+                "is_error": failed,
+            }
         case {"thought": True}:
             return "aside", None
     return None
