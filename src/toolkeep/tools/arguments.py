@@ -17,13 +17,22 @@ class Allowed:
 
     @classmethod
     def of(cls, tool: Tool, argument: str) -> "Allowed":
-        own = forms(tool.parameters.get("properties", {}).get(argument), tool.parameters)
+        """`argument` may name the field of an object, as `address.city` does."""
+        schema = tool.parameters.get("properties", {}).get(argument)
+        if schema is None and "." in argument:
+            outer, _, field = argument.rpartition(".")
+            schema = cls.of(tool, outer).fields.get(field)
+        own = forms(schema, tool.parameters)
         return cls((*own, *(item for form in own for item in forms(form.get("items"), tool.parameters))))
 
     @property
     def types(self) -> set[str]:
         named = (form.get("type", ()) for form in self.forms)
         return {name for names in named for name in ([names] if isinstance(names, str) else names)}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {name: field for form in self.forms for name, field in form.get("properties", {}).items()}
 
     @property
     def enum(self) -> list[Any]:

@@ -4,6 +4,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import regex
+
 Span = tuple[int, int]
 """A run of words: the first one's number, and the number after the last one's."""
 
@@ -70,3 +72,11 @@ class Words:
         wanted, own = Words(value).folded, self.folded
         places = range(len(own) - len(wanted) + 1) if wanted else ()
         return [(at, at + len(wanted)) for at in places if own[at : at + len(wanted)] == wanted]
+
+
+_NAME_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name in a program, in lower case: `getHTTPStatus_v2` has get, http, status, v and 2."""
+    return [word.lower() for word in _NAME_WORD.findall(name)]

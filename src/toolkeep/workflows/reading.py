@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from toolkeep.data.example import Example
-from toolkeep.engines.slots import Scene, Slot, find_slots
+from toolkeep.engines.slots import Slot, Utterance, find_slots
 from toolkeep.errors import InputError, did_you_mean
-from toolkeep.tools.arguments import Allowed
 from toolkeep.tools.tool import Tool
-from toolkeep.values.kinds import declared
 
 _SAMPLE = 200
 """Examples enough to tell an argument's habits, and few enough to do so while a person waits."""
@@ -25,25 +23,19 @@ class ValueReader:
             hint = did_you_mean(argument, self._tool.properties)
             raise InputError(f'{self._tool.name} has no argument "{argument}"{hint}')
         giving = [(example, call) for example, call in self._calls if argument in call.arguments]
-        sample = [(Scene.of(example), call) for example, call in giving[:: len(giving) // _SAMPLE + 1]]
-        if found := [slot for slot in find_slots(self._tool, sample) if slot.name == argument]:
-            return found[0]
-        allowed = Allowed.of(self._tool, argument)
-        if stated := next(filter(None, map(declared, allowed.forms)), None):
-            return Slot(name=argument, readers=(stated,))
-        if allowed.types & {"integer", "number"}:
-            return Slot(name=argument, readers=(("number", "number"),))
-        return Slot(name=argument, case="typed")
+        sample = [(Utterance.of(example), call) for example, call in giving[:: len(giving) // _SAMPLE + 1]]
+        found = (slot for slot in find_slots(self._tool, sample) if slot.name == argument)
+        return next(found, Slot(name=argument, case="typed"))
 
     def read(self, example: Example, start: int, end: int, argument: str) -> Any:
         if argument not in self._slots:
             self._slots[argument] = self._slot(argument)
-        scene, slot = Scene.of(example), self._slots[argument]
-        if (span := scene.words.span(start, end)) is None:
+        utterance, slot = Utterance.of(example), self._slots[argument]
+        if (span := utterance.words.span(start, end)) is None:
             raise InputError(f"characters {start} to {end} are not whole words of the request; move them")
-        if not (values := slot.read(scene, span, slot.names(scene, self._tool))):
+        if not (values := slot.read(utterance, span, slot.names(utterance, self._tool))):
             raise InputError(
-                f'"{scene.words.cut(span)}" is not one clear value for {argument}; '
+                f'"{utterance.words.cut(span)}" is not one clear value for {argument}; '
                 "take other words, or give the value itself"
             )
         return max(values, key=lambda pair: pair[1])[0]

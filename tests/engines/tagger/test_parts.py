@@ -13,7 +13,7 @@ from toolkeep import Call, Example, Tool, Turn
 from toolkeep.data.splits import Row
 from toolkeep.engines import hub
 from toolkeep.engines.assignment import assign
-from toolkeep.engines.slots import Names, Scene, Slot
+from toolkeep.engines.slots import Names, Slot, Utterance
 from toolkeep.engines.tagger import labels, network, ridge
 from toolkeep.engines.tagger.clauses import acts
 from toolkeep.engines.tagger.clues import Lexicon, clues
@@ -230,7 +230,7 @@ def test_a_duel_parts_what_no_line_can_and_its_held_out_routes_are_fair():
 
 @pytest.mark.parametrize(("long", "short"), [((0, 60), (62, 65)), ((5, 65), (0, 3))])
 def test_a_long_value_does_not_crowd_out_a_short_one(long, short):
-    scene = Scene.of(Example(" ".join(f"w{chr(97 + n % 26)}" for n in range(65))))
+    scene = Utterance.of(Example(" ".join(f"w{chr(97 + n % 26)}" for n in range(65))))
     each = np.full((65, 2), -5.0)
     each[slice(*long), 0] = each[slice(*short), 1] = 2.0
     spans = np.full((65, 65, 2), -np.inf)

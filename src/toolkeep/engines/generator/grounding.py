@@ -12,7 +12,7 @@ from rapidfuzz.fuzz import partial_ratio_alignment, ratio
 
 from toolkeep.data.example import Example
 from toolkeep.engines.base import Prediction, Query, Source
-from toolkeep.engines.slots import Scene, Slot, asked_at, find_slots, items, outermost, system_text
+from toolkeep.engines.slots import Slot, Utterance, asked_at, find_slots, items, outermost, system_text
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool
 from toolkeep.values.names import nearest
@@ -27,11 +27,11 @@ _MENDED, _MADE_UP = 0.8, 0.4
 """What is left of the confidence when a value had to be replaced, and when there was none to put in its place."""
 
 
-def _scene(example: Example) -> Scene:
+def _utterance(example: Example) -> Utterance:
     """The request first, so that its offsets hold, and then all else that was said."""
     turns = (turn for turn in (*example.history, *example.steps) if turn.role != "system")
     said = [example.request, *(" ".join([turn.content, *map(str, turn.calls)]) for turn in turns)]
-    return Scene("\n".join(said), system_text(example), asked_at(example))
+    return Utterance("\n".join(said), system_text(example), asked_at(example))
 
 
 class Grounding:
@@ -46,7 +46,7 @@ class Grounding:
 
     def _always_said(self, name: str) -> list[Slot]:
         tool, own = self._catalog[name], self._examples[name]
-        pairs = [(_scene(example), call) for example, call in own[:: len(own) // _EXAMPLES + 1]]
+        pairs = [(_utterance(example), call) for example, call in own[:: len(own) // _EXAMPLES + 1]]
 
         def always(slot: Slot) -> bool:
             values = [
@@ -55,7 +55,10 @@ class Grounding:
                 if slot.name in call.arguments
                 for v in items(call.arguments[slot.name])
             ]
-            said = sum(bool(slot.locate(scene, value, slot.names(scene, tool))) for scene, value in values)
+            said = sum(
+                bool(slot.locate(utterance, value, slot.names(utterance, tool)))
+                for utterance, value in values
+            )
             return len(values) >= _FEWEST and said >= _ALWAYS * len(values) and not slot.choices
 
         return list(filter(always, find_slots(tool, pairs)))
@@ -68,7 +71,7 @@ class Grounding:
         """Each such value is read from the words that it stands for. One that stands for none was made up."""
         if not prediction.calls:
             return prediction
-        scene, calls, sources, missing, mended = _scene(query.example), [], [], {}, False
+        utterance, calls, sources, missing, mended = _utterance(query.example), [], [], {}, False
         for call in prediction.calls:
             tool, arguments = (
                 query.definitions.get(call.name) or self._catalog[call.name],
@@ -78,7 +81,7 @@ class Grounding:
             slots = [slot for slot in slots if slot.readers or not self._was_taught(call, query.example)]
             places = {
                 slot.name: [
-                    slot.locate(scene, value, slot.names(scene, tool))
+                    slot.locate(utterance, value, slot.names(utterance, tool))
                     for value in items(arguments[slot.name])
                 ]
                 for slot in slots
@@ -87,20 +90,20 @@ class Grounding:
             for slot in slots:
                 values = []
                 for value, spans in zip(items(arguments[slot.name]), places[slot.name], strict=True):
-                    span = spans[0] if spans else _meant(scene, slot, tool, value, taken)
-                    readings = slot.read(scene, span, slot.names(scene, tool)) if span else []
+                    span = spans[0] if spans else _meant(utterance, slot, tool, value, taken)
+                    readings = slot.read(utterance, span, slot.names(utterance, tool)) if span else []
                     if not span or not readings:
                         missing[slot.name] = (
                             f"the request gives no clear value for {slot.name} of {call.name}"
                         )
                         continue
                     stands = any(value == reading for reading, _ in readings) or (
-                        spans and not slot.names(scene, tool).own
+                        spans and not slot.names(utterance, tool).own
                     )
                     values.append(value if stands else max(readings, key=lambda reading: reading[1])[0])
                     mended |= not spans
-                    if (where := scene.words.characters(span))[1] <= len(query.example.request):
-                        sources.append(Source(call.name, slot.name, scene.words.cut(span), *where))
+                    if (where := utterance.words.characters(span))[1] <= len(query.example.request):
+                        sources.append(Source(call.name, slot.name, utterance.words.cut(span), *where))
                 if slot.name not in missing:
                     arguments[slot.name] = values if isinstance(arguments[slot.name], list) else values[0]
             calls.append(Call(call.name, arguments))
@@ -114,11 +117,11 @@ class Grounding:
         )
 
 
-def _meant(scene: Scene, slot: Slot, tool: Tool, value: Any, taken: list[Span]) -> Span | None:
+def _meant(utterance: Utterance, slot: Slot, tool: Tool, value: Any, taken: list[Span]) -> Span | None:
     """The words that a value which the request does not say was written for, if that is clear."""
-    names = slot.names(scene, tool)
-    phrases = [span for kind, _ in slot.readers for span in scene.mentions(kind)]
-    named = scene.named(names.own) if names.sure else {}
+    names = slot.names(utterance, tool)
+    phrases = [span for kind, _ in slot.readers for span in utterance.mentions(kind)]
+    named = utterance.named(names.own) if names.sure else {}
     if isinstance(value, str) and (
         alike := [s for s, one in named.items() if one.names == nearest(value, names.own)]
     ):
@@ -127,10 +130,10 @@ def _meant(scene: Scene, slot: Slot, tool: Tool, value: Any, taken: list[Span]) 
         s for s in outermost([*phrases, *named]) if all(s[1] <= start or end <= s[0] for start, end in taken)
     ]
     # "A" reads as 1, but is seldom meant so.
-    free = [span for span in free if scene.words.cut(span).casefold() not in ("a", "an")]
+    free = [span for span in free if utterance.words.cut(span).casefold() not in ("a", "an")]
     if len(free) == 1:
         return free[0]
-    return _miscopied(scene.words, value) if slot.case and isinstance(value, str) else None
+    return _miscopied(utterance.words, value) if slot.case and isinstance(value, str) else None
 
 
 def _miscopied(words: Words, value: str) -> Span | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkeep.engines.slots import Names, Scene, Slot, outermost
+from toolkeep.engines.slots import Names, Slot, Utterance, outermost
 from toolkeep.engines.tagger.files import (
     Array,
 )
@@ -95,7 +95,7 @@ def _shapes(words: Words) -> Array:
     )
 
 
-def clues(scene: Scene, slots: Sequence[Slot], names: Sequence[Names], lexicon: Lexicon) -> Clues:
+def clues(scene: Utterance, slots: Sequence[Slot], names: Sequence[Names], lexicon: Lexicon) -> Clues:
     words = scene.words
     uses = np.array([lexicon.word(word) for word in words.folded]).reshape(len(words), len(slots) + 1)
     inside = np.zeros((len(words), len(slots)), np.float32)
@@ -113,7 +113,7 @@ def clues(scene: Scene, slots: Sequence[Slot], names: Sequence[Names], lexicon: 
     )
 
 
-def _phrases(scene: Scene, slot: Slot, names: Names) -> Iterator[tuple[Span, int]]:
+def _phrases(scene: Utterance, slot: Slot, names: Names) -> Iterator[tuple[Span, int]]:
     readable = {span for kind, _ in slot.readers for span in scene.mentions(kind)}
     whole = set(outermost(list(readable)))
     for span in sorted(readable):

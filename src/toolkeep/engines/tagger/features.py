@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from toolkeep.engines.slots import Scene
+from toolkeep.engines.slots import Utterance
 from toolkeep.engines.tagger.files import (
     Array,
 )
@@ -71,7 +71,7 @@ class Encoder:
         return sum(4 if token.lower() in ("[unk]", "<unk>") else token != "▁" for token in tokens)
 
     def read(
-        self, scenes: Sequence[Scene], finished: Callable[[int], None] = lambda _: None
+        self, scenes: Sequence[Utterance], finished: Callable[[int], None] = lambda _: None
     ) -> list[Features]:
         """A name that no example had makes a request look foreign, so the router mostly reads it without."""
         features = self.encode([scene.words for scene in scenes], finished)

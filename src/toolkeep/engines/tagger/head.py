@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from toolkeep.config import Config
-from toolkeep.engines.slots import Scene, Slot
+from toolkeep.engines.slots import Slot, Utterance
 from toolkeep.engines.tagger import network
 from toolkeep.engines.tagger.clues import Lexicon, clues
 from toolkeep.engines.tagger.features import Features, unit
@@ -66,7 +66,7 @@ class Head:
     def likeness(self, features: Features) -> float:
         return float(likeness(self._meanings @ features.meaning.astype(np.float32)))
 
-    def parser(self, scene: Scene, features: Features, tool: Tool) -> Parser:
+    def parser(self, scene: Utterance, features: Features, tool: Tool) -> Parser:
         """`tool` is the definition in force, whose enums may differ from those that were learned."""
         names = [slot.names(scene, tool) for slot in self.slots]
         if self.slots:

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolkeep.data.example import Example
 from toolkeep.data.splits import Row
-from toolkeep.engines.slots import Scene, Slot, find_slots, items
+from toolkeep.engines.slots import Slot, Utterance, find_slots, items
 from toolkeep.engines.tagger.clauses import between, joints
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import canonical
@@ -32,7 +32,7 @@ class Unit:
 
     key: str
     row: Row
-    scene: Scene
+    scene: Utterance
     call: Call | None
     ways: list[list[Mark]] = field(default_factory=list)
     """Each way to mark its values. A value that stands twice gives two."""
@@ -55,7 +55,7 @@ class Labelled:
 
 def units(name: str, row: Row) -> list[Unit] | None:
     """What this row teaches about one tool, or about no call. None if its calls cannot be told apart."""
-    example, scene = row.example, Scene.of(row.example)
+    example, scene = row.example, Utterance.of(row.example)
     if example.steps:
         return None if example.calls else []
     if len(example.calls) < 2:
@@ -66,10 +66,10 @@ def units(name: str, row: Row) -> list[Unit] | None:
     return [Unit(f"{row.key}/{n}", row, part, call) for n, (part, call) in numbered if call.name == name]
 
 
-def _parts(scene: Scene, calls: Sequence[Call]) -> list[Scene] | None:
+def _parts(scene: Utterance, calls: Sequence[Call]) -> list[Utterance] | None:
     """Clauses, one for each call in order, that each hold the values of theirs that the request spells out."""
 
-    def said(call: Call, part: Scene) -> int:
+    def said(call: Call, part: Utterance) -> int:
         values = (item for value in call.arguments.values() for item in items(value))
         return sum(bool(part.words.find(str(item))) for item in values)
 
@@ -89,7 +89,7 @@ def label(tool: Tool, rows: Sequence[Row]) -> Labelled:
         found += own or ()
     pairs = [(unit.scene, unit.call) for unit in found if unit.call and not _follows_up(unit)]
     insisted = [unit.call for unit in found if unit.call and unit.row.split == "correction"]
-    slots = find_slots(tool, pairs, insisted)
+    slots = [s for s in find_slots(tool, pairs, insisted) if any(s.name in c.arguments for _, c in pairs)]
     for unit in found:
         if cause := FOLLOW_UP if _follows_up(unit) else _mark(unit, slots, tool):
             strays.append((unit.row.example, cause))
@@ -109,6 +109,8 @@ def _follows_up(unit: Unit) -> bool:
 
 def _mark(unit: Unit, slots: Sequence[Slot], tool: Tool) -> str | None:
     assert unit.call is not None
+    if any(isinstance(value, dict) for value in unit.call.arguments.values()):
+        return NESTED
     places: list[list[Mark]] = []
     for number, slot in enumerate(slots):
         if slot.name not in unit.call.arguments:

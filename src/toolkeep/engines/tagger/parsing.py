@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toolkeep.engines.slots import Names, Scene, Slot, outermost
+from toolkeep.engines.slots import Names, Slot, Utterance, outermost
 from toolkeep.engines.tagger.labels import Mark
 from toolkeep.engines.tagger.network import Scores, columns
 from toolkeep.tools.json_text import canonical
@@ -57,7 +57,7 @@ class Parse:
 
 @dataclass
 class Parser:
-    scene: Scene
+    scene: Utterance
     slots: Sequence[Slot]
     names: Sequence[Names]
     scores: Scores

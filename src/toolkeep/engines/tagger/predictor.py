@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from toolkeep.data.example import NO_CALL, Example
 from toolkeep.engines.base import Explanation, Files, Prediction, Query, Source
-from toolkeep.engines.slots import Scene
+from toolkeep.engines.slots import Utterance
 from toolkeep.engines.tagger.clauses import acts, is_chatter, near_miss
 from toolkeep.engines.tagger.duel import Duel
 from toolkeep.engines.tagger.features import Encoder, Features
@@ -65,7 +65,7 @@ class Tagger:
         """`routes` take the router's place, to show what one that lacked these requests would do."""
         for query in queries:
             self.check(query)
-        scenes = [Scene.of(query.example) for query in queries]
+        scenes = [Utterance.of(query.example) for query in queries]
         features = self._encoder.read(scenes)
         return [
             replace(self._predict(query, scene, own, routes[at : at + 1]), prompt_tokens=own.tokens)
@@ -85,7 +85,7 @@ class Tagger:
         return recall(self, cases, self._theirs)
 
     def _predict(
-        self, query: Query, scene: Scene, features: Features, route: Sequence[tuple[str, float]]
+        self, query: Query, scene: Utterance, features: Features, route: Sequence[tuple[str, float]]
     ) -> Prediction:
         if query.example.steps and not query.required:
             return Prediction(explanation=Explanation("tagger", reason="the request has had its calls"))
@@ -104,7 +104,7 @@ class Tagger:
         takes = divide(whole, lambda scenes: self._takes(scenes, query))
         return self._join([whole] if query.required and len(takes) == 1 and not takes[0].problem else takes)
 
-    def _takes(self, scenes: Sequence[Scene], query: Query) -> list[Take]:
+    def _takes(self, scenes: Sequence[Utterance], query: Query) -> list[Take]:
         features = self._encoder.read(scenes)
         return [self._take(scene, own, query) for scene, own in zip(scenes, features, strict=True)]
 
@@ -113,7 +113,7 @@ class Tagger:
 
     def _take(
         self,
-        scene: Scene,
+        scene: Utterance,
         features: Features,
         query: Query,
         ranked: Sequence[tuple[str, float]] = (),
@@ -163,13 +163,13 @@ class Tagger:
 
     def _complete(self, reply: Take, query: Query) -> Take | None:
         """The last request's call, if it lacked arguments and the turns since then give some."""
-        said: list[Scene] = []
+        said: list[Utterance] = []
         for turn in reversed(query.example.history):
             if turn.calls or turn.role == "tool" or len(said) == _MOST_REPLIES:
                 break
             if turn.role == "user":
                 check_text(turn.content, query.example.origin)
-                said.append(Scene(turn.content, reply.scene.system, reply.scene.now))
+                said.append(Utterance(turn.content, reply.scene.system, reply.scene.now))
         if not said or any(act == "a refusal" for act in acts(reply.scene.words)):
             return None
         pending: Take | None = None
@@ -185,7 +185,7 @@ class Tagger:
         """The two turns are read as one request, in which only the reply may give what was lacking."""
         assert asking.head is not None and asking.tool is not None
         before, lacking, slots = asking.scene.words, self._lacks(asking, query), asking.head.slots
-        scene = Scene(f"{before.text} {reply.scene.words.text}", reply.scene.system, reply.scene.now)
+        scene = Utterance(f"{before.text} {reply.scene.words.text}", reply.scene.system, reply.scene.now)
         check_text(scene.words.text, query.example.origin)
         (features,) = self._encoder.encode([scene.words])
         parser = asking.head.parser(scene, features, self._definition(asking.tool, query))
@@ -208,7 +208,7 @@ class Tagger:
         parse = Parse((*kept, *new), best.chance * asking.parse.chance)
         return replace(
             asking,
-            scene=Scene(scene.words.text, scene.system, scene.now, -len(before.text) - 1),
+            scene=Utterance(scene.words.text, scene.system, scene.now, -len(before.text) - 1),
             parser=parser,
             parses=[parse],
         )

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from toolkeep.engines.slots import Scene
+from toolkeep.engines.slots import Utterance
 from toolkeep.engines.tagger.clauses import between, is_comma, joints
 from toolkeep.engines.tagger.head import Head
 from toolkeep.engines.tagger.parsing import Parse, Parser, Value
@@ -23,7 +23,7 @@ _AGAIN, _AGAIN_IF_JOINED = 3.0, -3.0
 
 @dataclass(frozen=True)
 class Take:
-    scene: Scene
+    scene: Utterance
     ranked: Sequence[tuple[str, float]] = ()
     """The router's likeliest classes."""
     chance: float = 1.0
@@ -73,7 +73,7 @@ class Take:
         return {(start + self.scene.offset, end + self.scene.offset): value for (start, end), value in spans}
 
 
-def divide(whole: Take, take: Callable[[Sequence[Scene]], list[Take]]) -> list[Take]:
+def divide(whole: Take, take: Callable[[Sequence[Utterance]], list[Take]]) -> list[Take]:
     """The takes that a request consists of. Mostly that is `whole` alone."""
     scene = whole.scene
     cuts = [joint for joint in joints(scene.words) if not _within_a_value(whole, joint)]
