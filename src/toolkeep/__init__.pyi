@@ -4,6 +4,7 @@ from .data.example import Example as Example
 from .data.example import Turn as Turn
 from .engines.base import Answer as Answer
 from .engines.generator.learning.strategies.base import Strategy as Strategy
+from .errors import Declined as Declined
 from .errors import InputError as InputError
 from .errors import StoreError as StoreError
 from .errors import ToolkeepError as ToolkeepError

@@ -22,6 +22,10 @@ class StoreError(ToolkeepError):
     """A store is damaged, busy or cannot be written."""
 
 
+class Declined(ToolkeepError):
+    """A call needed a yes and got a no. Nothing was run."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A hint to append to a message: the nearest choice, or all of them when they are few."""
     names = list(choices)

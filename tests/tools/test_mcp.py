@@ -11,7 +11,7 @@ import pytest
 from toolkeep.errors import InputError, ToolkeepError
 from toolkeep.tools.call import Call
 from toolkeep.tools.running import open_runner
-from toolkeep.tools.tool import Catalog
+from toolkeep.tools.tool import Catalog, Tool
 
 pytest.importorskip("mcp")
 
@@ -67,6 +67,21 @@ def test_tools_are_listed_and_run(tmp_path):
 def test_every_page_is_read(tmp_path):
     with open_runner(mcp=command(tmp_path, PAGED, "")) as runner:
         assert [tool.name for tool in runner.tools()] == ["tool0", "tool1", "tool2"]
+
+
+def test_an_empty_cursor_leads_to_a_page(tmp_path):
+    source = PAGED.replace("int(params.cursor or 0)", "[None, '', '2'].index(params.cursor)")
+    with open_runner(mcp=command(tmp_path, source.replace("str(page + 1)", "['', '2'][page]"), "")) as runner:
+        assert [tool.name for tool in runner.tools()] == ["tool0", "tool1", "tool2"]
+
+
+def test_a_server_s_own_mark_counts_even_if_the_store_lacks_it(tmp_path):
+    marked = SERVER.replace("server.tool()", "server.tool(annotations={'destructiveHint': True})")
+    with open_runner(mcp=command(tmp_path, marked)) as runner:
+        (tool,) = runner.tools()
+        assert tool.destructive
+        with pytest.raises(InputError, match="only after a yes"):
+            runner.run(Call("divide", {"a": 1, "b": 4}), Catalog([Tool("divide", "", tool.parameters)]))
 
 
 def test_pages_that_go_round_are_refused(tmp_path):

@@ -1,9 +1,14 @@
 import asyncio
+from contextlib import nullcontext
 
 import pytest
+from typer.testing import CliRunner
 
-from toolkeep.errors import InputError, ToolkeepError
+from toolkeep import Answer, Caller
+from toolkeep.cli.main import app
+from toolkeep.errors import Declined, InputError, ToolkeepError
 from toolkeep.tools.call import Call
+from toolkeep.tools.functions import load_functions
 from toolkeep.tools.running import open_runner
 from toolkeep.tools.tool import Catalog, Tool
 
@@ -26,6 +31,36 @@ def test_a_tool_that_raises_is_named():
     with pytest.raises(ToolkeepError, match="invert failed: ZeroDivisionError") as raised:
         run({"n": 0}, functions={"invert": lambda n: 1 / n})
     assert raised.value.exit_status == 1
+
+
+@pytest.mark.parametrize("annotations", [{"destructiveHint": True}, {"policy": "confirm"}])
+@pytest.mark.parametrize(
+    ("confirm", "error"),
+    [(None, InputError), (lambda _: False, Declined), (lambda _: "no", InputError), (lambda _: True, None)],
+)
+def test_no_call_of_a_request_runs_until_each_has_its_yes(annotations, confirm, error):
+    ran, catalog = [], Catalog([Tool("look"), Tool("wipe", annotations=annotations)])
+    functions = {"look": lambda: ran.append("look"), "wipe": lambda: ran.append("wipe")}
+    outcome = pytest.raises(error) if error else nullcontext()
+    with outcome, open_runner(functions=functions, confirm=confirm) as runner:
+        runner.run_all([Call("look"), Call("wipe")], catalog)
+    assert ran == ([] if error else ["look", "wipe"])
+
+
+def test_a_destructive_tool_needs_a_yes_from_python_and_the_command_line(tagged, tmp_path, monkeypatch):
+    (module := tmp_path / "lamps.py").write_text(
+        "import toolkeep\n@toolkeep.annotate(destructive=True)\ndef lamp(room: str):\n    return 'lit'"
+    )
+    monkeypatch.setattr(Caller, "call", lambda *_, **__: Answer((Call("lamp", {"room": "attic"}),), 1.0))
+    line = ["call", str(tagged), "light the attic", "--run", "--module", str(module)]
+    assert "add --yes" in str(CliRunner().invoke(app, line, input="y\n").exception)
+    assert '= "lit"' in CliRunner().invoke(app, [*line, "--yes"]).stdout
+    functions = load_functions(str(module))
+    with pytest.raises(InputError, match="confirm="):
+        Caller(tagged).run("light the attic", functions)
+    assert Caller(tagged).run("light the attic", functions, confirm=lambda call: call.name == "lamp") == [
+        "lit"
+    ]
 
 
 def test_an_unbound_tool():

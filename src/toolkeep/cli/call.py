@@ -14,6 +14,7 @@ from toolkeep.errors import InputError, ToolkeepError
 
 if TYPE_CHECKING:
     from toolkeep.engines.base import Answer
+    from toolkeep.tools.call import Call
     from toolkeep.tools.tool import Catalog, Tool
 
 
@@ -21,6 +22,9 @@ def call(
     store: options.StoreDir,
     request: Annotated[str | None, typer.Argument(help="Without it, one request a line from stdin.")] = None,
     run: Annotated[bool, typer.Option("--run", help="Run each call, with --module or --mcp.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="With --run, run destructive calls without asking.")
+    ] = False,
     as_json: options.Json = False,
     module: options.Module = None,
     mcp: options.Mcp = None,
@@ -51,9 +55,12 @@ def call(
             "--run goes with --module NAME or --mcp SERVER, since a store holds no code"
             " (the demo's tools are in --module toolkeep.paper.calculator)"
         )
-    with open_runner(module=module, mcp=mcp) as runner:
+    with open_runner(module=module, mcp=mcp, confirm=(lambda _: True) if yes else _ask) as runner:
         caller, status = Caller(store, version=version, floor=floor, device=device), 0
         offered = None if tools is None else _offered(tools, caller.catalog)
+        catalog = caller.catalog.with_tools(
+            tool.over(caller.catalog.get(tool.name)) for tool in offered or ()
+        )
         for where, text in [("", request)] if request is not None else _lines():
             reply: dict[str, Any] = {"calls": [], "confidence": 0.0}
             try:
@@ -64,7 +71,7 @@ def call(
                 if explain and not as_json:
                     err.print(_explained(answer))
                 if run and answer.calls:
-                    reply["results"] = results = [runner.run(made, caller.catalog) for made in answer.calls]
+                    reply["results"] = results = runner.run_all(answer.calls, catalog)
                     line = "; ".join(f"{c} = {dumps(r)}" for c, r in zip(answer.calls, results, strict=True))
             except ToolkeepError as error:
                 if request is not None:
@@ -77,6 +84,14 @@ def call(
             else:
                 out.print(printable(line))
     raise typer.Exit(status)
+
+
+def _ask(call: "Call") -> bool:
+    # Piped input holds requests, and the next of them must not be taken for a yes.
+    if not sys.stdin.isatty():
+        raise InputError(f"{call} runs only after a yes, and there is no terminal to ask at; add --yes")
+    err.print(f"Run {call}? [y/N] ", end="")
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
 def _offered(path: Path, known: "Catalog") -> "list[Tool]":

@@ -9,6 +9,7 @@ from toolkeep.data.example import Example
 from toolkeep.progress import Listener
 from toolkeep.tools.arguments import unmet, with_defaults
 from toolkeep.tools.call import Call, describe
+from toolkeep.tools.limits import MAX_CALLS
 from toolkeep.tools.tool import Catalog, Tool
 
 if TYPE_CHECKING:
@@ -111,6 +112,8 @@ class Prediction:
                 problem = problem or _fault(call, tool)
             if call not in made:
                 calls.append(call)
+        if len(calls) > MAX_CALLS:
+            problem = f"the request asks for more than {MAX_CALLS} calls; split it"
         if self.confidence < floor and not query.required:
             calls, missing = [], ()  # What it would ask the user for is no surer than its call.
         elif problem:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from toolkeep.engines.base import Answer, Query
@@ -43,15 +44,16 @@ def decide(caller: "Caller", requests: Sequence[ChatRequest]) -> list[Handled | 
 
 def _decide(caller: "Caller", requests: Sequence[ChatRequest]) -> list[Handled]:
     prepared = [_prepare(caller, request) for request in requests]
-    queries = [query for _, query in prepared if query]
+    queries = [query for _, own in prepared for query in own]
     answers = iter(caller.answer(queries) if queries else ())
     return [
-        replace(outcome, answer=_without_repeats(next(answers), request.made)) if query else outcome
-        for request, (outcome, query) in zip(requests, prepared, strict=True)
+        replace(outcome, answer=_next(request.made, *islice(answers, len(own)))) if own else outcome
+        for request, (outcome, own) in zip(requests, prepared, strict=True)
     ]
 
 
-def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, Query | None]:
+def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, list[Query]]:
+    """The request as it stands and, for a client that takes one call a turn, as it was before its first call."""
     assert request.example is not None
     outcome = Handled(caller.version.number, caller.catalog)
     allowed = frozenset(caller.catalog) if request.allowed is None else request.allowed
@@ -64,21 +66,38 @@ def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, Query | N
             usable.remove(name)
             outcome = replace(outcome, fault=f"no call can be checked against the request's {error}")
     if not usable:
-        return outcome, None
+        return outcome, []
     # A forced call would be a guess if the right tool may be one that the model lacks, or was called already.
-    forced = request.required and usable == allowed and allowed.isdisjoint(call.name for call in request.made)
+    forced = request.required and usable == allowed
+    fresh = allowed.isdisjoint(call.name for call in request.made)
     tools = None if len(usable) == len(caller.catalog) else frozenset(usable)
-    query = Query(request.example, tools, forced, request.parallel, definitions)
+    query = Query(request.example, tools, forced and fresh, request.parallel, definitions)
     try:
         caller.check(query)
     except InputError as error:
-        return replace(outcome, refusal=str(error)), None
-    return outcome, query
+        return replace(outcome, refusal=str(error)), []
+    if request.parallel or not request.made:
+        return outcome, [query]
+    return outcome, [query, Query(replace(request.example, steps=()), tools, forced, True, definitions)]
 
 
-def _without_repeats(answer: Answer, made: list[Call]) -> Answer:
+def _next(made: list[Call], answer: Answer, whole: Answer | None = None) -> Answer:
+    """The calls that are still to be made. `whole` has all those that the request asks for."""
     done = set(map(_given, made))
-    return replace(answer, calls=tuple(call for call in answer.calls if _given(call) not in done))
+    calls = tuple(call for call in answer.calls if _given(call) not in done)
+    if whole and not calls and (left := _left(whole.calls, made)):
+        return replace(whole, calls=(left[0],))
+    return replace(answer, calls=calls)
+
+
+def _left(wanted: Sequence[Call], made: list[Call]) -> list[Call]:
+    """A call that was made may differ from the one that is wanted now, as "in 20 minutes" moves with the clock."""
+    left = list(wanted)
+    for call in made:
+        if not (same_tool := [other for other in left if other.name == call.name]):
+            return []  # Another model has taken the request in hand.
+        left.remove(min(same_tool, key=lambda other: _given(other) != _given(call)))
+    return left
 
 
 def _given(call: Call) -> Call:

@@ -103,7 +103,7 @@ def _parameters(definition: dict[str, Any]) -> Any:
     return parameters
 
 
-def _annotations(definition: dict[str, Any]) -> Any:
+def read_annotations(definition: dict[str, Any]) -> Any:
     for key in ("readOnlyHint", "destructiveHint", "policy", "questions"):
         if definition.get(key) is not None:
             raise InputError(f'"{key}" belongs under "annotations"; move it there')
@@ -126,7 +126,7 @@ def read_tool(definition: Any) -> Tool:
         raise InputError(f"a tool of type {definition['type']!r} has no schema to learn; remove it")
     name = check_name(definition.get("name"))
     try:
-        annotations, parameters = _annotations(definition), _parameters(definition)
+        annotations, parameters = read_annotations(definition), _parameters(definition)
     except InputError as error:
         raise InputError(f"tool {name}: {error}") from error
     return check_tool(Tool(name, definition.get("description") or "", parameters, annotations))

@@ -1,12 +1,13 @@
 """Running a call. Only what the user binds on this run can be run: a model's output chooses among it."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from toolkeep.errors import InputError
+from toolkeep.errors import Declined, InputError
 from toolkeep.tools.call import Call
+from toolkeep.tools.definitions import read_annotations
 from toolkeep.tools.mcp_client import McpServer, connect
 from toolkeep.tools.tool import Catalog, Tool
 
@@ -14,38 +15,64 @@ if TYPE_CHECKING:
     from toolkeep.tools.functions import Function
 
 
-class Runner(Protocol):
-    def tools(self) -> list[Tool]:
-        """The definitions of the tools that it can run."""
-        ...
-
-    def run(self, call: Call, catalog: Catalog) -> Any:
-        """Check the call against `catalog`, run it, and return the result as a JSON value."""
-        ...
+Confirm = Callable[[Call], bool]
+"""Asks whether a call may run."""
 
 
-class _Bound:
-    def __init__(self, functions: dict[str, "Function"], server: McpServer | None, *, quiet: bool) -> None:
-        self._functions, self._server, self._quiet = functions, server, quiet
+class Runner:
+    def __init__(
+        self,
+        functions: dict[str, "Function"],
+        server: McpServer | None,
+        confirm: Confirm | None,
+        *,
+        quiet: bool,
+    ) -> None:
+        self._functions, self._server, self._confirm, self._quiet = functions, server, confirm, quiet
         if server and (twice := functions.keys() & server.definitions.keys()):
             raise InputError(f"{min(twice)} is both a function and a tool of the MCP server; rename one")
 
     def tools(self) -> list[Tool]:
+        """The definitions of the tools that it can run."""
         own = [function.tool() for function in self._functions.values()]
         return own + (self._server.tools() if self._server else [])
 
     def run(self, call: Call, catalog: Catalog) -> Any:
+        return self.run_all([call], catalog)[0]
+
+    def run_all(self, calls: Sequence[Call], catalog: Catalog) -> list[Any]:
+        """Each call's result, as a JSON value. None is run unless all fit `catalog` and have the yes they need."""
+        for call in [call for call in calls if self._needs_yes(call, catalog)]:
+            if self._confirm is None:
+                raise InputError(f"{call} runs only after a yes; pass confirm=, a function that asks for it")
+            # Not any true value: the text "no" is one, and so is the coroutine of an async function.
+            if (said := self._confirm(call)) is False:
+                raise Declined(f"nothing was run, because {call} got no yes")
+            if said is not True:
+                raise InputError(f"confirm returned a {type(said).__name__}; return True or False")
+        return [self._run(call) for call in calls]
+
+    def _needs_yes(self, call: Call, catalog: Catalog) -> bool:
+        """Both have a say: the definition that was learned, and that of the code which is about to run."""
         if problem := catalog.problem(call):
             raise InputError(problem)
         if call.name in self._functions:
-            # What a module's tool prints must not mix with the results on standard output.
-            with redirect_stdout(sys.stderr) if self._quiet else nullcontext():
-                return self._functions[call.name].run(call.arguments)
-        if self._server and call.name in self._server.definitions:
+            bound = self._functions[call.name].annotations
+        elif self._server and call.name in self._server.definitions:
+            bound = read_annotations(self._server.definitions[call.name])
+        else:
+            raise InputError(
+                f"nothing is bound to run {call.name}; name the --module or the --mcp server that has it"
+            )
+        tools = catalog[call.name], Tool(call.name, annotations=bound)
+        return any(tool.destructive or tool.policy != "call" for tool in tools)
+
+    def _run(self, call: Call) -> Any:
+        if self._server and call.name not in self._functions:
             return self._server.run(call)
-        raise InputError(
-            f"nothing is bound to run {call.name}; name the --module or the --mcp server that has it"
-        )
+        # What a module's tool prints must not mix with the results on standard output.
+        with redirect_stdout(sys.stderr) if self._quiet else nullcontext():
+            return self._functions[call.name].run(call.arguments)
 
 
 def _bind(module: str | None, given: Mapping[str, Callable[..., Any]]) -> dict[str, "Function"]:
@@ -63,6 +90,7 @@ def open_runner(
     module: str | None = None,
     mcp: str | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
+    confirm: Confirm | None = None,
 ) -> Iterator[Runner]:
     """Bind tools: a module (a dotted name or a `.py` path), an MCP server (a command or a URL), functions.
 
@@ -71,4 +99,4 @@ def open_runner(
     bound = _bind(module, functions or {})
     with ExitStack() as stack:
         server = stack.enter_context(connect(mcp)) if mcp is not None else None
-        yield _Bound(bound, server, quiet=module is not None)
+        yield Runner(bound, server, confirm, quiet=module is not None)

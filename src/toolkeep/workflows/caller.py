@@ -18,7 +18,7 @@ from toolkeep.progress import Listener, ignore
 from toolkeep.scoring.outcome import Evaluation, Outcome
 from toolkeep.store.store import Store
 from toolkeep.store.version import Version
-from toolkeep.tools.running import open_runner
+from toolkeep.tools.running import Confirm, open_runner
 from toolkeep.tools.tool import Tool
 from toolkeep.workflows.reading import ValueReader
 from toolkeep.workflows.status import stored_examples
@@ -79,10 +79,15 @@ class Caller:
         offered = {tool.name: tool for tool in tools}
         return self.answer([Query(example, frozenset(offered), definitions=offered)])[0]
 
-    def run(self, request: Request, functions: Mapping[str, Callable[..., Any]]) -> list[Any]:
-        """Answer a request, and return the result of each call from the function bound to its name."""
-        with open_runner(functions=functions) as runner:
-            return [runner.run(call, self.catalog) for call in self.call(request).calls]
+    def run(
+        self, request: Request, functions: Mapping[str, Callable[..., Any]], *, confirm: Confirm | None = None
+    ) -> list[Any]:
+        """Answer a request, and return the result of each call from the function bound to its name.
+
+        A destructive call runs only if `confirm(call)` is true. If it is false, no call runs: it raises `Declined`.
+        """
+        with open_runner(functions=functions, confirm=confirm) as runner:
+            return runner.run_all(self.call(request).calls, self.catalog)
 
     def read_value(
         self,
