@@ -62,6 +62,13 @@ def ask(cli, save, catalog, teacher, tmp_path):
     )
 
 
+def test_openai_s_key_goes_to_no_other_teacher(ask, teacher, monkeypatch):
+    monkeypatch.delenv("TOOLKEEP_TEACHER_KEY")
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    ask()
+    assert teacher.keys == {"Bearer none"}
+
+
 def requests(path, catalog):
     read = read_inputs([path], catalog)
     assert all(example.generated for example in read.train + read.test)

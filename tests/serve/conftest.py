@@ -62,7 +62,10 @@ class Scripted:
         names = [name for name in allowed if name in request] or allowed[: query.required]
         calls = []
         for name in names if query.parallel else names[:1]:
-            tool, arguments = query.definitions.get(name, self.catalog[name]), self.calls[name].arguments
+            tool, arguments = (
+                query.definitions.get(name, self.catalog[name]),
+                self.calls.get(name, Call(name)).arguments,
+            )
             absent = [argument for argument in tool.required if argument not in arguments]
             nulls = {key: None for key in absent if "null" in json.dumps(tool.properties.get(key, {}))}
             if problem := tool.problem(arguments | nulls):

@@ -38,7 +38,9 @@ def test_only_requests_without_a_call_go_to_the_fallback(start, larger):
 
 def test_the_fallback_gets_no_key_that_was_not_meant_for_it(start, larger, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "private")
-    start(fallback_url=larger.url, api_key="client-key").ask("hello")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer private")
+    server, hello = start(fallback_url=larger.url, api_key="own"), [{"role": "user", "content": "hello"}]
+    server.send("/v1/chat/completions", {"messages": hello}, Authorization="Bearer own")
     assert larger.requests[0][1] == "Bearer none"
 
 

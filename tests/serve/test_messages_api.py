@@ -116,5 +116,5 @@ def test_errors_have_anthropics_shape_and_say_where(server):
         error = json.loads(text)
         assert (status, error["type"], error["error"]["type"]) == (400, "error", "invalid_request_error")
         assert words in error["error"]["message"]
-    status, text = server.send(f"{PATH}/count_tokens", hello)
+    status, text = server.send(f"{PATH}/batches", hello)
     assert (status, json.loads(text)["error"]["type"]) == (404, "not_found_error")

@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from toolkeep.serve.api_error import ApiError
-from toolkeep.serve.apis import ROUTES, Api, chat
+from toolkeep.serve.apis import ROUTES, Api, chat, messages
 from toolkeep.serve.body import read_json
 from toolkeep.serve.follower import Follower, Stamp
 from toolkeep.serve.guards import check_sender, read_body, unless_abandoned
@@ -58,11 +58,11 @@ class _Service:
     async def admit(self, request: Request) -> None:
         check_sender(request, self.options.api_key)
 
-    def route(self, api: Api) -> Callable[[Request], Awaitable[Response]]:
+    def route(self, api: Api, *, counting: bool = False) -> Callable[[Request], Awaitable[Response]]:
         async def complete(request: Request) -> Response:
             with self.metrics.seconds.time():
                 try:
-                    response = await self._complete(api, request)
+                    response = await self._complete(api, request, counting)
                 except ApiError as error:
                     response = _refusal(api, error)
                 except Exception as error:
@@ -75,7 +75,7 @@ class _Service:
 
         return complete
 
-    async def _complete(self, api: Api, request: Request) -> Response:
+    async def _complete(self, api: Api, request: Request, counting: bool) -> Response:
         await self.admit(request)
         body = await read_body(request, self.options.max_body_bytes)
         if self.open >= self.options.max_queue:
@@ -85,6 +85,9 @@ class _Service:
         try:
             data = read_json(body)
             asked = api.read(data)
+            if counting:
+                tokens = await unless_abandoned(request, self.responder.count_tokens(asked))
+                return JSONResponse({"input_tokens": tokens})
             reply = await unless_abandoned(request, self.responder.respond(asked))
         finally:
             self.open -= 1
@@ -139,6 +142,7 @@ def build_app(
     app = FastAPI(lifespan=service.running, exception_handlers=handlers, openapi_url=None)
     for path, api in ROUTES.items():
         app.post(path)(service.route(api))
+    app.post("/v1/messages/count_tokens")(service.route(messages, counting=True))
     app.get("/health")(service.health)
     private = APIRouter(dependencies=[Depends(service.admit)])
     private.get("/v1/models")(service.models)

@@ -68,7 +68,7 @@ def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, list[Quer
     if not usable:
         return outcome, []
     # A forced call would be a guess if the right tool may be one that the model lacks, or was called already.
-    forced = request.required and usable == allowed
+    forced = request.required and usable == allowed and not request.others
     fresh = allowed.isdisjoint(call.name for call in request.made)
     tools = None if len(usable) == len(caller.catalog) else frozenset(usable)
     query = Query(request.example, tools, forced and fresh, request.parallel, definitions)

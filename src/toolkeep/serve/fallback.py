@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import openai
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from toolkeep.data.remote import connect
 from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError
 from toolkeep.serve.body import present
+from toolkeep.serve.chat_form import plain_messages, plain_tool
 from toolkeep.serve.options import ServeOptions
 from toolkeep.serve.provider_fields import ProviderFields
 from toolkeep.serve.reply import Reply, new_id
@@ -46,10 +48,35 @@ class _ToolCall(_Open):
     id: str | None = None
     function: _Function
 
+    @property
+    def name(self) -> str:
+        return self.function.name
+
     def to_openai(self, name: str) -> dict[str, Any]:
         arguments = self.function.arguments or "{}"
         function = {"name": name, "arguments": arguments if isinstance(arguments, str) else dumps(arguments)}
         return {"id": self.id or new_id("call_"), "type": "function", "function": function} | self.others()
+
+
+class _Input(BaseModel):
+    name: str
+    input: str
+
+
+class _CustomCall(_Open):
+    id: str | None = None
+    custom: _Input
+
+    @property
+    def name(self) -> str:
+        return self.custom.name
+
+    def to_openai(self, name: str) -> dict[str, Any]:
+        return {
+            "id": self.id or new_id("call_"),
+            "type": "custom",
+            "custom": dict(self.custom),
+        } | self.others()
 
 
 class _Part(BaseModel):
@@ -61,7 +88,7 @@ class _Part(BaseModel):
 class _Message(_Open):
     content: str | list[str | _Part] | None = None
     refusal: str | None = None
-    tool_calls: list[_ToolCall] | None = None
+    tool_calls: list[_ToolCall | _CustomCall] | None = None
 
     def words(self) -> tuple[str | None, str | None]:
         """Its text and its refusal. Parts of other types hold the model's reasoning."""
@@ -92,10 +119,11 @@ class Fallback:
     def __init__(self, options: ServeOptions) -> None:
         self._model, self._seconds = options.fallback_model, options.fallback_timeout
         self._provider_fields = ProviderFields()
-        # A key is always given, or the client would send OPENAI_API_KEY to whatever the URL is.
-        self._client = openai.AsyncOpenAI(
-            base_url=options.fallback_url,
-            api_key=options.fallback_key or "none",
+        assert options.fallback_url
+        self._client: openai.AsyncOpenAI = connect(
+            options.fallback_url,
+            options.fallback_key,
+            asynchronous=True,
             timeout=None,  # Its own limit is on each read, which a trickle of bytes never meets.
             max_retries=0,  # Our own client retries a 502.
         )
@@ -109,7 +137,11 @@ class Fallback:
         calls = choice.message.tool_calls or []
         allowed = list(catalog if request.allowed is None else request.allowed)
         names = {api_name(name): name for name in allowed} | {name: name for name in allowed}
-        if stray := [call.function.name for call in calls if call.function.name not in names]:
+        custom = {
+            tool["custom"]["name"] for tool in request.body.get("tools") or () if tool.get("type") == "custom"
+        }
+        kinds = {_ToolCall: names, _CustomCall: custom & request.others}
+        if stray := [call.name for call in calls if call.name not in kinds[type(call)]]:
             raise failed(f"called {stray[0][:100]!a}, which the request does not allow")
         content, refusal = choice.message.words()
         reply = Reply(
@@ -118,7 +150,7 @@ class Fallback:
             content=content,
             refusal=refusal,
             tool_calls=[
-                c.to_openai(names[c.function.name]) for c in (calls if request.parallel else calls[:1])
+                c.to_openai(names.get(c.name, c.name)) for c in (calls if request.parallel else calls[:1])
             ],
             provider_fields=choice.message.others(),
             stopped=choice.finish_reason if choice.finish_reason in ("length", "content_filter") else "stop",
@@ -129,11 +161,15 @@ class Fallback:
         return reply
 
     def _body(self, request: ChatRequest, catalog: Catalog) -> Any:
-        body = request.body | {"messages": self._provider_fields.restore(request.body["messages"])}
+        body = request.body | {
+            "messages": plain_messages(self._provider_fields.restore(request.body["messages"]))
+        }
         if self._model:
             body["model"] = self._model
         if request.offered is None:
             body["tools"] = [tool.to_openai() for tool in catalog.values()]
+        else:
+            body["tools"] = list(map(plain_tool, body["tools"]))
         # The API refuses an empty list of tools, and settings for tools without any.
         dropped = ["stream", "stream_options"] + ["tools", "tool_choice", "parallel_tool_calls"] * (
             not body["tools"]

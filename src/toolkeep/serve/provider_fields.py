@@ -27,7 +27,9 @@ class ProviderFields:
     def remember(self, messages: list[dict[str, Any]], reply: Reply) -> None:
         asked = _keys(messages)[-1]
         for call in reply.tool_calls:
-            own = {key: value for key, value in call.items() if key not in ("id", "type", "function")}
+            own = {
+                key: value for key, value in call.items() if key not in ("id", "type", "function", "custom")
+            }
             if own or reply.provider_fields:
                 with suppress(
                     ValueError

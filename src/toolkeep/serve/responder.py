@@ -19,6 +19,7 @@ from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest
 from toolkeep.serve.request_log import RequestLog
 from toolkeep.serve.scheduler import Scheduler
+from toolkeep.tools.json_text import dumps
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,11 @@ class Responder:
             "missing": list(answer.missing) if answer else [],
         }
         return replace(reply, notes=notes)
+
+    async def count_tokens(self, request: ChatRequest) -> int:
+        """What a reply's usage would say, or an estimate for a request that the small model does not read."""
+        answer = (await asyncio.wrap_future(self._scheduler.answer(request))).answer
+        return (answer and answer.prompt_tokens) or math.ceil(len(dumps(request.body["messages"])) / 4)
 
     def _unknown_tools(self, request: ChatRequest, outcome: Handled) -> list[str]:
         unlearned = {*(request.offered or ()), *(request.allowed or ())} - outcome.catalog.keys()
@@ -107,11 +113,13 @@ class Responder:
 
 def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> ApiError:
     if outcome.answer is None and not outcome.fault:
-        name = min(request.allowed or [""])
+        name = min(request.allowed or request.others or [""])
         hint = f': "{name}" is not among them{did_you_mean(name, outcome.catalog)}' if name else ""
         message = f"tool_choice requires a call, and the model can call only the tools it learned{hint}"
         return ApiError(400, "unknown_tool", message, "tool_choice")
-    if request.results:
+    if failed := [result for result in request.results if result.error]:
+        reason = f"the model has no other call. {wording.summary(failed)[:300]}"
+    elif request.results:
         reason = (
             "the model has no other call, and the results fit no output tool; "
             "allow a reply in words after a result, or serve with --fallback"

@@ -1,7 +1,6 @@
 """The threads that use the model, and the order in which waiting requests get it."""
 
 import bisect
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from toolkeep.cores import cores
 from toolkeep.data.example import Example
 from toolkeep.engines.base import Query
 from toolkeep.serve.deciding import Handled, decide
@@ -24,7 +24,7 @@ GATHER_SECONDS = 0.03
 LONG_CHARACTERS = 500
 YIELD_SECONDS = 0.001
 """For each of its characters, a long request lets later ones pass for this long. So none waits for ever."""
-WORKERS = min(max(os.cpu_count() or 1, 2), 4)
+WORKERS = min(max(cores(), 2), 4)
 """At least two, so that one is always left for short requests."""
 
 

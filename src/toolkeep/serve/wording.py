@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from toolkeep.data.example import Turn
 from toolkeep.errors import InputError
 from toolkeep.serve.client_tools import client_tool
 from toolkeep.serve.request import ChatRequest
@@ -21,10 +22,15 @@ def question(missing: Sequence[str]) -> str:
     return f"Please tell me {', '.join(others)}{' and ' * bool(others)}{last}."
 
 
-def summary(results: Sequence[str]) -> str:
+def summary(results: Sequence[Turn]) -> str:
     """Never blank, which clients take for a failure of the model."""
-    text = "\n".join(results)
+    text = "\n".join(_failure(result) if result.error else result.content for result in results)
     return text if text.strip() else "Done."
+
+
+def _failure(result: Turn) -> str:
+    failed = f"The tool {result.answers.name} failed" if result.answers else "A tool failed"
+    return f"{failed}: {result.content}" if result.content.strip() else f"{failed}."
 
 
 def typed_output(request: ChatRequest) -> Call | None:
@@ -33,10 +39,12 @@ def typed_output(request: ChatRequest) -> Call | None:
     # After a call of it, the last result is the client's complaint.
     if not request.results or any(call.name in offered for call in request.made):
         return None
+    if any(result.error for result in request.results):
+        return None
     for name, definition in offered.items():
         with suppress(InputError):  # The request then ends in the error that says that no call was made.
             if name in (request.allowed or ()) and (tool := client_tool(definition)):
-                for fields in _readings(request.results):
+                for fields in _readings([result.content for result in request.results]):
                     arguments = {key: value for key, value in fields.items() if key in tool.properties}
                     if arguments and tool.problem(arguments) is None:
                         return Call(name, arguments)

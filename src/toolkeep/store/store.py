@@ -49,6 +49,14 @@ def _checksum(fields: object) -> str:
     return files.checksum(json.dumps(fields, sort_keys=True).encode())
 
 
+def _lost_head(path: Path, cause: str) -> StoreError:
+    """Every command needs the head, so no command on this store is a way out."""
+    return StoreError(
+        f"{path} is damaged: {cause}. Restore it from a copy. Without one, make a new store with toolkeep init "
+        "and teach it again"
+    )
+
+
 class Store:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -64,14 +72,14 @@ class Store:
                 f"{self.path} is not a toolkeep store; make one with: toolkeep init {self.path}"
             ) from error
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise files.damaged(path, f"it cannot be read ({error})") from error
+            raise _lost_head(path, f"it cannot be read ({error})") from error
         if written_as > FORMAT:
             raise InputError(
                 f"{self.path} has store format {written_as}, and this toolkeep reads up to {FORMAT}; "
                 "upgrade toolkeep to open it"
             )
         if checksum != _checksum(fields):
-            raise files.damaged(path)
+            raise _lost_head(path, "its checksum is wrong")
         return Head.model_validate(fields)
 
     def folder(self, number: int) -> Path:

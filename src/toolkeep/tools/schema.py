@@ -41,6 +41,13 @@ def strict(schema: Any, *, top: bool = True, close: bool = True) -> Any:
         elif key in ("items", "prefixItems", "additionalProperties"):
             many = isinstance(value, list)
             out[key] = [strict(item, top=False) for item in value] if many else strict(value, top=False)
+    # OpenAI's guide to strict tools makes an enum optional by its type alone.
+    if (
+        isinstance(out.get("type"), list)
+        and "null" in out["type"]
+        and None not in (out.get("enum") or [None])
+    ):
+        out["enum"] = [*out["enum"], None]
     if "properties" in out:
         out["properties"] = {name: out["properties"][name] for name in property_order(out)}
     if close and is_closed(schema, top=top):

@@ -42,7 +42,9 @@ def _first(call: dict[str, Any], keys: tuple[str, ...]) -> Any:
 
 
 def read_call(value: Any) -> Call:
-    value = unwrapped(value)
+    match value := unwrapped(value):
+        case {"type": "custom", "custom": {"name": str(custom), "input": str(text)}}:  # It takes free text.
+            return Call(custom, {"input": text})
     if not isinstance(value, dict) or not isinstance(name := _first(value, _NAME_KEYS), str) or not name:
         raise InputError('a call is an object with a "name" and its "arguments"')
     if (arguments := _first(value, ARGUMENT_KEYS)) is None:

@@ -115,7 +115,9 @@ def _has_parts(content: Any) -> bool:
 def _failed(message: dict[str, Any]) -> bool:
     """Anthropic's mark, MCP's, and that of Bedrock and LangChain."""
     return (
-        message.get("is_error") is True or message.get("isError") is True or message.get("status") == "error"
+        message.get("is_error") is True
+        or message.get("isError") is True
+        or message.get("status") in ("error", "failed")
     )
 
 

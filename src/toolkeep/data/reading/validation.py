@@ -41,7 +41,7 @@ def _allows_null(schema: Any, root: Schema) -> bool:
         return schema is not False
     return (
         "null" in schema.get("type", "null")
-        and None in schema.get("enum", [None])
+        and (None in schema.get("enum", [None]) or isinstance(schema.get("type"), list))
         and schema.get("const") is None
         and ("$ref" not in schema or _allows_null(resolve(schema["$ref"], root), root))
         and all(_allows_null(part, root) for part in schema.get("allOf", ()))

@@ -7,6 +7,7 @@ from typing import Any
 
 from toolkeep.data.example import Example, words
 from toolkeep.data.reading.validation import validated
+from toolkeep.data.remote import connect
 from toolkeep.errors import InputError, ToolkeepError, did_you_mean, require
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import dumps, read_value
@@ -77,12 +78,9 @@ class Teacher:
         if not url.lower().startswith(("http://", "https://")):
             raise InputError(f'the teacher "{url}" is no URL; give one such as http://localhost:8080/v1')
         self._openai = require("openai", "teacher")
-        # A local server wants no key, but the client insists on one.
-        key = os.environ.get("TOOLKEEP_TEACHER_KEY") or os.environ.get("OPENAI_API_KEY") or "none"
+        key = os.environ.get("TOOLKEEP_TEACHER_KEY")
         try:
-            self._client = self._openai.OpenAI(
-                base_url=url, api_key=key, max_retries=retries, timeout=TIMEOUT_SECONDS
-            )
+            self._client = connect(url, key, max_retries=retries, timeout=TIMEOUT_SECONDS)
         except Exception as error:  # The HTTP library's own error for a malformed URL.
             raise InputError(f"the teacher's URL is malformed: {error}") from error
         self._model = model or self._only_model()

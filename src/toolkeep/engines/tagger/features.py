@@ -1,6 +1,5 @@
 """The frozen encoder. Training and answering both get their features here, so these cannot differ."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
+from toolkeep.cores import cores
 from toolkeep.engines.slots import Utterance
 from toolkeep.engines.tagger.files import (
     Array,
@@ -36,10 +36,6 @@ class Features(NamedTuple):
     def meaning(self) -> Array:
         """The pooled last layer, of length 1."""
         return self.request[: self.words.shape[1]]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def unit(vectors: Array) -> Array:

@@ -32,7 +32,8 @@ class _Message(Fields):
 
 class _Tool(Fields):
     type: str | None = None
-    name: str = Field(min_length=1, max_length=256)
+    name: str | None = Field(None, min_length=1, max_length=256)
+    """A toolset has none."""
     description: str | None = None
     input_schema: dict[str, Any] | None = None
     strict: bool | None = None
@@ -65,8 +66,14 @@ def read(data: dict[str, Any]) -> ChatRequest:
     messages = [{"role": "system", "content": _content(body.system, "system")}] if body.system else []
     for at, message in enumerate(body.messages):
         messages += _messages(message, f"messages.{at}.content")
-    hosted = [tool.name for tool in body.tools or () if tool.type not in (None, "custom")]
-    tools = [_tool(tool) for tool in body.tools or () if tool.name not in hosted]
+    hosted, tools = [], []
+    for at, tool in enumerate(body.tools or ()):
+        if tool.type and tool.type != "custom":
+            hosted.append(tool.name or tool.type)
+        elif tool.name:
+            tools.append(_tool(tool))
+        else:
+            raise invalid(f"tools.{at}.name", "Field required")
     translated = {
         "messages": messages,
         "tools": None if body.tools is None else tools,
@@ -75,7 +82,7 @@ def read(data: dict[str, Any]) -> ChatRequest:
         "response_format": _format((body.output_config or {}).get("format")),
     }
     shared = present(data, "model", "stream", "temperature", "top_p")
-    return read_request(shared | present(translated | _choice(body.tool_choice)), tuple(hosted))
+    return read_request(shared | present(translated | _choice(body.tool_choice)), hosted)
 
 
 def _tool(tool: _Tool) -> dict[str, Any]:
@@ -117,9 +124,9 @@ def _messages(message: _Message, where: str) -> list[dict[str, Any]]:
         match block:
             case {"type": "tool_result", "tool_use_id": str(key)}:
                 result = _content(block.get("content") or "", f"{place}.content")
-                results.append(
-                    {"role": "tool", "tool_call_id": key, "content": result} | present(block, "is_error")
-                )
+                error = block.get("is_error") is True or block.get("status") == "failed"
+                mark = {"is_error": True} if error else {}
+                results.append({"role": "tool", "tool_call_id": key, "content": result} | mark)
             case {"type": "tool_use", "id": str(key), "name": str(name), "input": arguments}:
                 calls.append({"id": key} | function({"name": name, "arguments": dumps(arguments)}))
             case {"type": "thinking" | "redacted_thinking"}:

@@ -1,6 +1,7 @@
 """OpenAI's Responses API, without its stored state."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -12,9 +13,13 @@ from toolkeep.serve.apis.wire import content, event, function
 from toolkeep.serve.body import Fields, present
 from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest, read_request
+from toolkeep.tools.json_text import dumps
 
 _STATELESS = 'this server stores nothing; send the whole conversation as "input"'
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
+
+_Names = dict[tuple[str | None, str], Any]
+"""By its namespace and its own name, a function's name here."""
 
 
 class _Body(Fields):
@@ -42,38 +47,76 @@ def read(data: dict[str, Any]) -> ChatRequest:
     body = _Body.read(data)
     system = [{"role": "system", "content": body.instructions}] if body.instructions else []
     items = [{"role": "user", "content": body.input}] if isinstance(body.input, str) else body.input
-    tools = [_tool(tool) for tool in body.tools or () if tool.get("type") == "function"]
-    hosted = [
-        tool.get("name") or tool.get("type") for tool in body.tools or () if tool.get("type") != "function"
-    ]
-    if not all(isinstance(name, str) for name in hosted):
-        raise invalid("tools", 'each tool needs a "type", such as "function"')
+    listed = _listed(body.tools or [])
+    tools = [_tool(tool | {"name": name}) for name, tool in listed if tool["type"] == "function"]
+    hosted = [name for name, tool in listed if tool["type"] != "function"]
+    names = {(t.get("namespace"), str(t.get("name"))): name for name, t in listed if t["type"] == "function"}
+    choice, also_allowed = _choice(data.get("tool_choice"), names)
     translated = {
-        "messages": system + _messages(items),
+        "messages": system + _messages(items, names),
         "tools": None if body.tools is None else tools,
-        "tool_choice": _choice(data.get("tool_choice")),
+        "tool_choice": choice,
         "max_completion_tokens": body.max_output_tokens,
         "response_format": _format((body.text or {}).get("format")),
         "reasoning_effort": (body.reasoning or {}).get("effort"),
     }
     shared = present(data, "model", "parallel_tool_calls", "stream", "temperature", "top_p", "user")
-    return read_request(shared | present(translated), tuple(map(str, hosted)))
+    return read_request(shared | present(translated), hosted, also_allowed)
 
 
 def _tool(tool: dict[str, Any]) -> dict[str, Any]:
     return function(present(tool, "name", "description", "parameters", "strict", "annotations"))
 
 
-def _choice(choice: Any) -> Any:
+def _listed(tools: list[dict[str, Any]]) -> list[tuple[Any, dict[str, Any]]]:
+    """Each tool, out of its namespace, with its name here: its own or, where two share that, NAMESPACE.NAME."""
+    flat = []
+    for tool in tools:
+        match tool:
+            case {"type": "namespace", "name": str(space), "tools": list(inner)}:
+                flat += [one | {"namespace": space} if isinstance(one, dict) else {} for one in inner]
+            case _:
+                flat.append(tool)
+    if not all(
+        isinstance(tool.get("type"), str) and isinstance(tool.get("namespace", ""), str) for tool in flat
+    ):
+        raise invalid("tools", 'each tool needs a "type", such as "function"')
+    uses = Counter(str(tool.get("name")) for tool in flat)
+
+    def name(tool: dict[str, Any]) -> Any:
+        if "namespace" in tool and uses[str(tool.get("name"))] > 1:
+            return f"{tool['namespace']}.{tool.get('name')}"
+        return tool.get("name") if tool["type"] == "function" else str(tool.get("name") or tool["type"])
+
+    return [(name(tool), tool) for tool in flat]
+
+
+def _name(item: dict[str, Any], names: _Names) -> Any:
+    """The name here of the function that a call or a choice means."""
+    space, name = item.get("namespace"), item.get("name")
+    if not isinstance(name, str) or not isinstance(space, str | None):
+        return name
+    before, _, after = name.rpartition(".")
+    return names.get((space, name)) or names.get((before, after), name)
+
+
+def _choice(choice: Any, names: _Names) -> tuple[Any, list[str]]:
+    """The choice among functions, and the other tools that it allows."""
     match choice:
         case {"type": "function"}:
-            return _tool(choice)
-        case {"type": "allowed_tools", "mode": mode, "tools": list(tools)}:
-            return {
-                "type": "allowed_tools",
-                "allowed_tools": {"mode": mode, "tools": list(map(_choice, tools))},
-            }
-    return choice
+            return function({"name": _name(choice, names)}), []
+        case {"type": "allowed_tools", "mode": mode, "tools": list(tools)} if all(
+            isinstance(tool, dict) for tool in tools
+        ):
+            spaces = [tool.get("name") for tool in tools if tool.get("type") == "namespace"]
+            chosen = [_name(tool, names) for tool in tools if tool.get("type") == "function"]
+            chosen += [name for (space, _), name in names.items() if space and space in spaces]
+            others = [str(t.get("type")) for t in tools if t.get("type") not in ("function", "namespace")]
+            if not chosen and mode == "auto":
+                return "none", others
+            subset = {"mode": mode, "tools": [function({"name": name}) for name in chosen]}
+            return {"type": "allowed_tools", "allowed_tools": subset}, others
+    return choice, []
 
 
 def _format(form: Any) -> Any:
@@ -85,18 +128,24 @@ def _format(form: Any) -> Any:
     return form
 
 
-def _messages(items: list[Any]) -> list[dict[str, Any]]:
+def _messages(items: list[Any], names: _Names) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = []
     for at, item in enumerate(items):
         where = f"input.{at}"
+        if isinstance(item, dict) and item.get("type") == "custom_tool_call":
+            item = item | {"type": "function_call", "arguments": dumps(present(item, "input"))}
         match item:
-            case {"type": "function_call", "call_id": str(key), "name": str(name), "arguments": str(text)}:
+            case {"type": "function_call", "call_id": str(key), "name": str(), "arguments": str(text)}:
                 # Words and calls in a row are one reply.
                 if not messages or messages[-1]["role"] != "assistant":
                     messages.append({"role": "assistant", "content": None})
-                call = {"id": key} | function({"name": name, "arguments": text})
+                call = {"id": key} | function({"name": _name(item, names), "arguments": text})
                 messages[-1].setdefault("tool_calls", []).append(call)
-            case {"type": "function_call_output", "call_id": str(key), "output": output}:
+            case {
+                "type": "function_call_output" | "custom_tool_call_output",
+                "call_id": str(key),
+                "output": output,
+            }:
                 result = _content(output, f"{where}.output")
                 messages.append({"role": "tool", "tool_call_id": key, "content": result})
             case {"type": "reasoning"}:
@@ -154,7 +203,7 @@ def whole(reply: Reply, data: dict[str, Any]) -> dict[str, Any]:
         "status": "incomplete" if reason else "completed",
         "error": None,
         "incomplete_details": reason and {"reason": reason},
-        "output": list(_output(reply)),
+        "output": list(_output(reply, dict(_listed(data.get("tools") or [])))),
         "parallel_tool_calls": data.get("parallel_tool_calls") is not False,
         "tool_choice": data.get("tool_choice") or "auto",
         "tools": data.get("tools") or [],
@@ -169,7 +218,7 @@ def whole(reply: Reply, data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _output(reply: Reply) -> Iterator[dict[str, Any]]:
+def _output(reply: Reply, tools: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
     parts: list[dict[str, Any]] = []
     if reply.content:
         parts.append({"type": "output_text", "text": reply.content, "annotations": []})
@@ -179,7 +228,8 @@ def _output(reply: Reply) -> Iterator[dict[str, Any]]:
     if parts:
         yield {"type": "message", "id": new_id("msg_"), "role": "assistant", "content": parts} | done
     for call in reply.tool_calls:
-        yield {"type": "function_call", "id": new_id("fc_"), "call_id": call["id"], **call["function"]} | done
+        own = call["function"] | present(tools.get(call["function"]["name"], {}), "name", "namespace")
+        yield {"type": "function_call", "id": new_id("fc_"), "call_id": call["id"], **own} | done
 
 
 def events(reply: Reply, data: dict[str, Any]) -> Iterator[str]:
