@@ -1,0 +1,291 @@
+"""Draws groups: one tool, reworded a little, with several requests that share its reading."""
+
+import pickle
+import random
+import re
+import string
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import corpus
+import notation
+from lessons import ELSE, Lesson, Sample, edited, joined, some, written
+from notation import Text
+
+from toolkeep.engines.tagger.reader.inputs import ASKS, CONTINUES, NEAR_MISS, OTHER, Definition, spoken
+
+DATA = Path(__file__).parent / "data"
+FRAMES = tomllib.loads((DATA / "frames.toml").read_text(encoding="utf-8"))
+SHARES = {"written": 44, "formal": 36, "hammerbench": 10, "sgd": 4, "conversations": 5, "multidogo": 1}
+"""Of the groups. One of the formal sources' has a quarter of the requests of the others'."""
+_JOINTS = ("and", "and", "and then", "then", "also", "and also", "plus", "oh and", "")
+_TIMELY = re.compile(
+    r"time|date|day|when|hour|minute|delay|schedul|duration|period|start|until|due|repeat", re.I
+)
+_FREE = re.compile(
+    r"text|message|body|note|query|comment|title|content|reason|descri|subject|label|task", re.I
+)
+Group = tuple[Definition, list[Sample]]
+
+
+def public(folder: Path, cache: Path) -> dict[str, list[Lesson]]:
+    if not cache.exists():
+        sources = {name: corpus.requests(folder, name) for name in ("hammerbench", "sgd", "multidogo")}
+        sources["formal"] = [lesson for name in corpus.FORMAL for lesson in corpus.requests(folder, name)]
+        sources["conversations"] = corpus.conversations(folder)
+        cache.write_bytes(pickle.dumps(sources))
+    return pickle.loads(cache.read_bytes())  # noqa: S301 (this run wrote it)
+
+
+def catalogs(*, held_out: bool) -> list[notation.Catalog]:
+    return [one for one in notation.read_all(DATA.glob("*.txt")) if one.held_out == held_out]
+
+
+@dataclass
+class Sampler:
+    sources: dict[str, list[Lesson]]
+    rng: random.Random
+
+    def __post_init__(self) -> None:
+        self.sources["written"] = [lesson for one in catalogs(held_out=False) for lesson in written(one)]
+
+    def _chance(self, share: float) -> bool:
+        return self.rng.random() < share
+
+    def group(self) -> Group:
+        rng = self.rng
+        (source,) = rng.choices(list(SHARES), list(SHARES.values()))
+        lesson = rng.choice(self.sources[source])
+        own = [self._varied(sample, lesson) for sample in some(rng, lesson.samples, 8)]
+        others = some(rng, lesson.others, (len(own) + 1) // 2)
+        if self._chance(0.5) or not others:
+            far = rng.choice(rng.choice(self.sources[source if self._chance(0.5) else "written"]).samples)
+            # Other sources have many tools that do the same.
+            if far.acts == {ASKS} and (source in ("written", "formal") or not others):
+                others.append(Sample.unlike(far, frozenset({OTHER})))
+        if source == "written":
+            others += self._made(lesson)
+        samples = [self._typed(self._padded(sample)) for sample in own + others]
+        return self._reworded(lesson, samples)
+
+    def _varied(self, sample: Sample, lesson: Lesson) -> Sample:
+        """With other values, or after other words."""
+        rng, text = self.rng, sample.request
+        kinds = {one.name: one.kind for one in lesson.tool.arguments}
+        for at in range(len(text.marks)):
+            mark = text.marks[at]
+            words = text.words[mark.start : mark.end]
+            if mark.choice or mark.role != "value" or not self._chance(0.35):
+                continue
+            if any(map(str.isdigit, words)) and kinds[mark.argument] not in ("date", "time"):
+                new = re.sub(r"[1-9]", lambda _: rng.choice("123456789"), words)
+            else:
+                new = rng.choice(_values(lesson, mark.argument) or [words])
+            text = edited(text, mark.start, mark.end, new)
+        sample = replace(sample, request=text)
+        asking = [one.request for one in lesson.samples if one.acts == {ASKS} and one.marks_known]
+        if sample.before is None and sample.acts <= {ASKS, NEAR_MISS} and self._chance(0.12):
+            other = rng.choice(lesson.others or lesson.samples)
+            before = other.before or other.request
+            acts = (
+                sample.acts | {CONTINUES}
+                if before.words.endswith("?") and ASKS in sample.acts
+                else sample.acts
+            )
+            return replace(sample, before=Text(before.words), before_unknown=None, acts=acts)
+        if (
+            sample.before
+            and sample.before.marks
+            and "?" not in sample.before.words
+            and asking
+            and self._chance(0.3)
+        ):
+            # An assistant may say little or nothing of a call, which leaves the request for it.
+            last = rng.choice(asking)
+            ending = rng.choice(("", "", " Done.", " OK.", " Done!", " All set."))
+            return replace(
+                sample, before=replace(last, words=last.words + ending), before_unknown=frozenset()
+            )
+        return sample
+
+    def _made(self, lesson: Lesson) -> list[Sample]:
+        """A near miss of an order, or a message of two requests."""
+        rng = self.rng
+        plain = [
+            s
+            for s in lesson.samples
+            if s.acts == {ASKS} and s.before is None and s.marks_known and len(s.request.words) < 70
+        ]
+        if not plain:
+            return []
+        first, made = rng.choice(plain).request, []
+        if self._chance(0.45):
+            theirs = [
+                s.request
+                for s in lesson.others
+                if s.before is None and s.opens == () and len(s.request.words) < 60
+            ]
+            texts = [first.words, rng.choice([*theirs[:12], rng.choice(plain).request]).words]
+            rng.shuffle(texts)
+            joint = rng.choice(_JOINTS)
+            ending = rng.choice(("", "", ",", ".")) if joint else rng.choice((".", ",", ";"))
+            second = f"{joint} {texts[1][0].lower()}{texts[1][1:]}".strip()
+            second = second[0].upper() + second[1:] if ending == "." else second
+            made.append(joined([texts[0].rstrip(".?!") + ending, second], frozenset({ASKS, NEAR_MISS})))
+        verbs = {
+            text.lower().partition(" ")[0] for text in (spoken(lesson.tool.name), lesson.tool.description)
+        }
+        reads = verbs & {
+            "get",
+            "list",
+            "find",
+            "search",
+            "check",
+            "show",
+            "look",
+            "lookup",
+            "read",
+            "calculate",
+            "compute",
+        }
+        orders = [
+            s.request
+            for s in plain
+            if s.request.words.lower().partition(" ")[0] in verbs
+            and not re.search(r"[,.?!] ", s.request.words)
+        ]
+        about = " ".join(f"{one.name} {one.kind} {one.description}" for one in lesson.tool.arguments)
+        if orders and lesson.strict and not reads and not _FREE.search(about) and self._chance(0.6):
+            order = rng.choice(orders)
+            kind = rng.choice(
+                ["spoiling_before", "spoiling_after", *["delaying_after"] * (not _TIMELY.search(about))]
+            )
+            words, end = rng.choice(FRAMES[kind]), len(order.words.rstrip(".?!"))
+            if kind.endswith("before"):
+                text, loose = (
+                    edited(edited(order, 0, 1, order.words[0].lower()), 0, 0, f"{words} "),
+                    (0, len(words)),
+                )
+            else:
+                text, loose = (
+                    replace(order, words=f"{order.words[:end]} {words}"),
+                    (end + 1, end + 1 + len(words)),
+                )
+            made += [
+                Sample(replace(text, loose=(loose,)), frozenset({NEAR_MISS})),
+                Sample(order, frozenset({ASKS})),
+            ]
+        return made
+
+    def _padded(self, sample: Sample) -> Sample:
+        text, opens = sample.request, sample.opens
+        if sample.before is None and self._chance(0.1):
+            words = self.rng.choice(FRAMES["padding_before"]) + " "
+            text, opens = edited(text, 0, 0, words), opens and tuple(at + len(words) for at in opens)
+        if sample.before is None and self._chance(0.1):
+            words = self.rng.choice(FRAMES["padding_after"])
+            stop = (
+                "" if text.words[-1] in ".?!" else "." if words[0].isupper() else self.rng.choice(("", ","))
+            )
+            text = replace(text, words=f"{text.words}{stop} {words}")
+        return replace(sample, request=text, opens=opens)
+
+    def _typed(self, sample: Sample) -> Sample:
+        """In lower case, without its last stop, or with a slip. None of these moves a character."""
+        words = sample.request.words
+        if self._chance(0.22) and len(words.lower()) == len(words):
+            words = words.lower()
+        elif self._chance(0.3) and len(words[0].upper()) == 1:
+            words = words[0].upper() + words[1:]
+        if self._chance(0.25) and all(mark.end < len(words) for mark in sample.request.marks):
+            words = words[:-1] if words[-1] in ".?!" and len(words) > 1 else words + "."
+        if self._chance(0.1) and (found := list(re.finditer(r"[a-z]{5,}", words))):
+            at = self.rng.randrange(*self.rng.choice(found).span()) - 1
+            if words[at : at + 2].isalpha():
+                slip = (
+                    words[at + 1] + words[at]
+                    if self._chance(0.6)
+                    else words[at] + self.rng.choice(string.ascii_lowercase)
+                )
+                words = words[:at] + slip + words[at + 2 :]
+        return replace(sample, request=replace(sample.request, words=words))
+
+    def _reworded(self, lesson: Lesson, samples: list[Sample]) -> Group:
+        """With other descriptions, none, or some that list values."""
+        rng, tool = self.rng, lesson.tool
+        variant = rng.choice(lesson.variants) if lesson.variants and self._chance(0.7) else {}
+        tool = replace(tool, **{key: variant[key] for key in ("name", "description") if key in variant})
+        used = {m.argument for s in samples for text in (s.request, s.before) if text for m in text.marks}
+        used |= {name for sample in samples for name in sample.unknown}
+        bare, examples, arguments = self._chance(0.2), self._chance(0.12), []
+        for one in tool.arguments:
+            if one.name not in used and not one.required and len(tool.arguments) > 6 and self._chance(0.6):
+                continue
+            description = (
+                ""
+                if bare
+                else variant.get("arguments", {}).get(one.name, {}).get("description", one.description)
+            )
+            if examples and not one.choices:
+                said = " ".join(sample.request.words.lower() for sample in samples)
+                values = [v for v in _values(lesson, one.name) if v.lower() not in said or self._chance(0.15)]
+                shown = ", ".join(rng.sample(values, min(len(values), rng.randint(1, 3))))
+                description = (
+                    f"{description.rstrip('.')}, e.g. {shown}".lstrip(", ") if shown else description
+                )
+            kind = "string" if one.kind in ("date", "time") and self._chance(0.4) else one.kind
+            choices = tuple(rng.sample(one.choices, len(one.choices))) if kind == "enum" else one.choices
+            required = one.required and self._chance(0.8)
+            arguments.append(
+                replace(one, description=description, kind=kind, choices=choices, required=required)
+            )
+        tool = replace(tool, arguments=tuple(arguments), description=tool.description * self._chance(0.93))
+        return self._narrowed(tool, samples) if lesson.strict and self._chance(0.12) else (tool, samples)
+
+    def _narrowed(self, tool: Definition, samples: list[Sample]) -> Group:
+        """Without one choice, date or time. The requests that give it become near misses."""
+        marks = [
+            m for s in samples if s.acts == {ASKS} for m in s.request.marks if m.end and m.role == "value"
+        ]
+        arguments = {one.name: one for one in tool.arguments}
+        options = [
+            m
+            for m in marks
+            if (len(arguments[m.argument].choices) > 2)
+            or (arguments[m.argument].kind in ("date", "time") and not _TIMELY.search(tool.description))
+        ]
+        if not options:
+            return tool, samples
+        gone = self.rng.choice(options)
+        left = tuple(choice for choice in arguments[gone.argument].choices if choice != gone.choice)
+        arguments[gone.argument] = replace(arguments[gone.argument], choices=left)
+        if not left:
+            del arguments[gone.argument]
+        kept = []
+        for sample in samples:
+            lost = [m for m in sample.request.marks if (m.argument, m.choice) == (gone.argument, gone.choice)]
+            if sample.before and any(
+                (m.argument, m.choice) == (gone.argument, gone.choice) for m in sample.before.marks
+            ):
+                continue
+            if lost and (sample.acts - ELSE - {ASKS} or any(m.role != "value" for m in lost)):
+                continue
+            text = sample.request
+            text = Text(
+                text.words,
+                tuple(m for m in text.marks if m not in lost),
+                (*text.loose, *((m.start, m.end) for m in lost)),
+            )
+            kept.append(replace(sample, request=text, acts=frozenset({NEAR_MISS})) if lost else sample)
+        return replace(tool, arguments=tuple(arguments.values())), kept
+
+
+def _values(lesson: Lesson, argument: str) -> list[str]:
+    texts = (sample.request for sample in lesson.samples[:60])
+    return [
+        t.words[m.start : m.end]
+        for t in texts
+        for m in t.marks
+        if m.argument == argument and m.end and m.role == "value"
+    ]
