@@ -48,12 +48,12 @@ class _Upper(nn.Module):
         self.layers, self.peaks = layers, Peaks(WIDTH)
 
     def forward(self, trunk: Tensor, lower: Tensor) -> tuple[Tensor, Tensor]:
-        normed = []
+        middle, normed = layer_norm(trunk, [WIDTH]), []
         for number, layer in enumerate(self.layers):
             trunk, _ = _attend(layer, trunk, None)
             normed += [layer_norm(trunk, [WIDTH])] if number % 2 else []
         mean = sum(normed, lower) / 7
-        return torch.stack([mean, normed[0], normed[-1]], 1), self.peaks(mean[None])[0]
+        return torch.stack([mean, middle, normed[-1]], 1), self.peaks(mean[None])[0]
 
 
 class _Reader(nn.Module):

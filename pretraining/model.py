@@ -11,7 +11,7 @@ from transformers import AutoModel
 from toolkeep.engines.tagger.reader.inputs import ACTS, ROLES, SHAPES
 
 BASE = "sentence-transformers/all-MiniLM-L12-v2"
-SHARED_LAYERS, WIDTH, HEADS = 4, 384, 12
+SHARED_LAYERS, WIDTH, HEADS = 6, 384, 12
 _HIDDEN = 192
 
 

@@ -17,9 +17,9 @@ from tokenizers import Tokenizer
 
 from toolkeep.engines.tagger.reader.inputs import ASKS
 
-_STEP_TOKENS, _WARM_UP, _DECAY = 760, 150, 0.45
-_RATE, _NEW_RATE = 1.6e-4, 6e-4
-_SAVE_EVERY = 250
+_STEP_TOKENS, _WARM_UP, _DECAY = 760, 100, 0.45
+_RATE, _NEW_RATE = 2.2e-4, 7e-4
+_SAVE_EVERY = 100
 
 
 def held_out(tokenizer: Tokenizer, trunk: model.Trunk, reader: model.Reader) -> dict[str, float]:
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument(
         "work", type=Path, help="a folder for the checkpoint, the log and the exported reader"
     )
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=3_600)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
