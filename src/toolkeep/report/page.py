@@ -9,6 +9,7 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
+from toolkeep.data.reading.faults import printable
 from toolkeep.errors import InputError
 from toolkeep.paper import paper
 from toolkeep.paper.ledger import read_ledger
@@ -104,8 +105,15 @@ def _settings(study: Study) -> str:
     )
 
 
+def _shown(value: object) -> object:
+    """A page may be printed in a terminal too, which would obey an escape code in a request."""
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+
+
 def _render(sections: list[Section]) -> str:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined, finalize=_shown
+    )
     environment.filters |= {"show": show, "base64": lambda data: base64.b64encode(data).decode()}
     template = resources.files("toolkeep.report").joinpath("page.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(template).render(sections=sections)

@@ -4,6 +4,7 @@ import csv
 import io
 from dataclasses import dataclass
 
+from toolkeep.data.reading.faults import printable
 from toolkeep.scoring.matrix import Mean
 
 Cell = str | int | Mean | None
@@ -12,7 +13,7 @@ _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # After a line break, these would be read as its options.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "\n": " ", "\r": " "}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
 )
 
 
@@ -43,7 +44,7 @@ class Table:
 
     def to_latex(self) -> str:
         def line(cells: list[str]) -> str:
-            return " & ".join(cell.translate(_LATEX).replace("±", r"$\pm$") for cell in cells) + r" \\"
+            return " & ".join(map(_latex, cells)) + r" \\"
 
         columns = "".join("r" if self.numeric(i) else "l" for i in range(len(self.header)))
         lines = [
@@ -58,7 +59,7 @@ class Table:
             *(line([show(cell, missing="--") for cell in row]) for row in self.rows),
             r"\bottomrule",
             r"\end{tabular}}",
-            rf"\caption{{{f'{self.title}. {self.note}'.translate(_LATEX)}}}",
+            rf"\caption{{{_latex(f'{self.title}. {self.note}')}}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
@@ -70,6 +71,10 @@ def show(cell: Cell, missing: str = "–") -> str:
     return missing if cell is None else f"{cell:,}" if isinstance(cell, int) else cell
 
 
+def _latex(text: str) -> str:
+    return printable(text).translate(_LATEX).replace("±", r"$\pm$")
+
+
 def _csv(cell: Cell) -> list[object]:
     if isinstance(cell, Mean):
         return [round(100 * cell.value, 4), None if cell.error is None else round(100 * cell.error, 4)]
@@ -77,5 +82,5 @@ def _csv(cell: Cell) -> list[object]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run text that begins like a formula."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    """A spreadsheet would run text that begins like a formula, and a terminal would obey an escape code."""
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
