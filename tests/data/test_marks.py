@@ -27,6 +27,16 @@ FILES = {
     "snips.yaml": "type: entity\nname: n\nvalues: [a]\n---\ntype: intent\nname: order\nutterances:\n"
     '- "[count:n](2) teas, [milk](no) café"\n',
     "rows.jsonl": '{"intent": "order", "annot_utt": "[count : 2] teas, [milk : no] café"}',
+    "benchmark.json": json.dumps({"order": [{"data": [*CHUNKS, {"text": "café"}]}], "cancel": []}),
+    "slurp.jsonl": json.dumps(
+        {
+            "sentence": "2 teas, no café",
+            "sentence_annotation": "[count : 2] teas, [milk : no] café",
+            "intent": "order",
+            "entities": [{"span": [0], "type": "count"}, {"span": [2], "type": "milk"}],
+        }
+    ),
+    "fenced.json": f"```json\n{json.dumps([OFFSETS], indent=1)}\n```\n",
     "rows.csv": "Intent;TEXT\norder;[count:2] teas, [milk : no] café\n",
 }
 

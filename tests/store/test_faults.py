@@ -140,6 +140,13 @@ def test_a_damaged_file_is_named(store, pattern, damage):
             read(store)
 
 
+def test_a_lost_head_is_not_answered_with_a_command_that_needs_it(tmp_path):
+    (tmp_path / "toolkeep.json").touch()
+    with pytest.raises(StoreError, match="from a copy") as raised:
+        Store(tmp_path)
+    assert "rollback" not in str(raised.value)
+
+
 def test_rollback_escapes_damaged_weights(store):
     next(store.glob("versions/0002/*.safetensors")).unlink()
     assert toolkeep.rollback(store) == 1

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from typing import Any, get_args
 
 from toolkeep.errors import InputError, did_you_mean
-from toolkeep.tools.dialects import to_json_schema, with_required
+from toolkeep.tools.dialects import to_json_schema
 from toolkeep.tools.json_text import check_value, loads
 from toolkeep.tools.limits import MAX_NAME_CHARACTERS, MAX_TOOLS
 from toolkeep.tools.schema_check import check_schema
@@ -97,9 +97,8 @@ def _parameters(definition: dict[str, Any]) -> Any:
         parameters = loads(parameters)
     check_value(parameters)
     if not parameters or isinstance(parameters, dict):
-        parameters = to_json_schema(parameters or {})
-        if (beside := definition.get("required")) and isinstance(beside, list):
-            parameters = with_required(parameters, beside)
+        beside = definition.get("required")
+        parameters = to_json_schema(parameters or {}, beside if isinstance(beside, list) else None)
     return parameters
 
 

@@ -112,7 +112,8 @@ def _is_parameter_map(parameters: Schema) -> bool:
     return "type" in given or not given.keys() <= _KEYWORDS - {"title", "description", "items"}
 
 
-def _from_parameter_map(parameters: Schema) -> Schema:
+def _from_parameter_map(parameters: Schema, *, listed: bool) -> Schema:
+    """Unless the required ones are `listed`, each is required that does not say otherwise."""
     properties, required = {}, []
     for name, given in parameters.items():
         if given is None:
@@ -120,7 +121,7 @@ def _from_parameter_map(parameters: Schema) -> Schema:
         spec, notes = dict(given), list[str]()
         if isinstance(spec.get("type"), str):
             spec["type"], *notes = _split(spec["type"], ",")
-        optional = bool(notes) or spec.get("default") is not None
+        optional = listed or bool(notes) or spec.get("default") is not None
         optional |= str(spec.get("type")).lower().startswith("optional[")
         if spec.pop("required") if isinstance(spec.get("required"), bool) else not optional:
             required.append(name)
@@ -128,9 +129,13 @@ def _from_parameter_map(parameters: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": required}
 
 
-def to_json_schema(parameters: Schema) -> Schema:
-    """The parameters as JSON Schema. What already is JSON Schema comes back equal."""
+def to_json_schema(parameters: Schema, required: list[Any] | None = None) -> Schema:
+    """The parameters as JSON Schema, which itself comes back equal. `required` is a list beside them."""
+    others = {name: value for name, value in parameters.items() if name != "required"}
+    if isinstance(among := parameters.get("required"), list) and _is_parameter_map(others):
+        parameters, required = others, [*among, *(required or ())]
     if _is_parameter_map(parameters):
-        parameters = _from_parameter_map(parameters)
-    schema = _standard(parameters, dated="$schema" in parameters)
-    return dict(schema) or {"type": "object", "properties": {}}
+        parameters = _from_parameter_map(parameters, listed=required is not None)
+    schema = dict(_standard(parameters, dated="$schema" in parameters))
+    schema = schema or {"type": "object", "properties": {}}
+    return with_required(schema, required) if required else schema

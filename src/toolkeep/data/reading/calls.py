@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from toolkeep.data.reading.literals import STRING, read_literal, read_python_calls
+from toolkeep.data.reading.literals import STRING, read_literal, read_python_calls, unfenced
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.limits import MAX_CALLS
@@ -11,7 +11,7 @@ from toolkeep.tools.limits import MAX_CALLS
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "function_name", "intent", "action")
 ARGUMENT_KEYS = (
     *("arguments", "parameters", "input", "args", "params", "slots", "action_input"),
-    *("tool_arguments", "tool_args", "tool_input"),
+    *("tool_arguments", "tool_args", "tool_input", "entities"),
 )
 _WRAPPER_KEYS = ("function", "function_call", "tool_call", "tool_calls", "function_calls", "calls")
 _OTHER_KEYS = (*_NAME_KEYS, "id", "type", "index", "call_id", "status")
@@ -66,7 +66,7 @@ def read_call(value: Any) -> Call:
 def read_calls(value: Any) -> tuple[Call, ...]:
     """One call or a list of them: as objects, JSON text, Hermes blocks, or `name(argument=1)`."""
     if isinstance(value, str):
-        if not value.strip():
+        if not (value := unfenced(value)).strip():
             return ()
         if value.lstrip().startswith(OPENING):
             calls = split_hermes(value)[1]

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     rf"(?P<name>(?<![\w.\-/:])[\w][\w.\-/:]*+|{STRING})(?=\s*(?P<mark>[(=]))|{STRING}|(?P<comment>#)",
     re.DOTALL,
 )
+_FENCE = re.compile(r"(`{3}(?:\w*[ \t\r]*\n|json\b)|`{1,3})(.*?)`{1,3}", re.DOTALL)
 _EXAMPLE = "write it as name(argument=5, other='text')"
 
 
@@ -65,8 +66,14 @@ def _value(node: ast.expr | None) -> Any:
     raise InputError("only plain values are read: text in quotes, numbers, true, false, null, lists, objects")
 
 
+def unfenced(text: str) -> str:
+    """The text without a Markdown code fence around the whole of it."""
+    return fenced[2].strip() if (fenced := _FENCE.fullmatch(text.strip())) else text
+
+
 def read_literal(text: str) -> Any:
     """JSON, or the same written with Python's quotes and words."""
+    text = unfenced(text)
     try:
         return loads(text)
     except InputError as not_json:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from toolkeep.data.reading.calls import ARGUMENT_KEYS, OPENING, read_calls, split_hermes, unwrapped
-from toolkeep.data.reading.literals import POSITIONAL, STRING, read_literal
+from toolkeep.data.reading.literals import POSITIONAL, STRING, read_literal, unfenced
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import dumps, read_value
@@ -15,7 +15,6 @@ Split = tuple[str, tuple[Call, ...]]
 """A reply's words, and its calls."""
 
 _THOUGHT = re.compile(r"\s*<think>.*?</think>", re.DOTALL)
-_FENCE = re.compile(r"(`{3}\w*\n|`{1,3})(.*?)`{1,3}", re.DOTALL)
 _END = re.compile(r"(<\|(endoftext|im_end|eot_id|eom_id)\|>|</s>|<end_of_turn>|<start_function_response>)\Z")
 _NAME = r"[\w.\-/]+"
 _GEMMA = re.compile(
@@ -78,8 +77,7 @@ def _labelled(text: str) -> Split:
 
 
 def _bare(text: str) -> str:
-    text = _END.sub("", text.strip()).strip()
-    return fenced[2].strip() if (fenced := _FENCE.fullmatch(text)) else text
+    return unfenced(_END.sub("", text.strip()).strip())
 
 
 def _unthought(text: str) -> tuple[str, str]:

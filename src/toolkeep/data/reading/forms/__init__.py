@@ -2,7 +2,7 @@
 
 To add one, add a module here with these two names:
 
-- `KEYS`: a row is offered to the form if it has one of these keys.
+- `KEYS`: a row is offered to the form if it has one of these keys. With `ANY`, so is each that has no request.
 - `translate(row)`: None if the row is not in this form; else the translated row or, for a document of many
   rows, a list of each one's place and the row, or the `InputError` that spoils it.
 
@@ -21,6 +21,7 @@ from toolkeep.errors import InputError
 Row = dict[str, Any]
 Document = list[tuple[str, Row | InputError]]
 Translate = Callable[[Row], Row | Document | None]
+ANY = "*"
 
 
 @cache
@@ -41,7 +42,7 @@ def _offered(keys: frozenset[str]) -> list[Translate]:
 def translated(row: Row) -> Row | Document | None:
     # A row that has a request of its own may keep anything under its other keys.
     own = frozenset([key for key in EXAMPLE_KEYS.intersection(row) if row[key] is not None])
-    for translate in _offered(own or _keys().intersection(row)):
+    for translate in _offered(own or _keys().intersection([*row, ANY])):
         if (result := translate(row)) is not None:
             return result
     return None

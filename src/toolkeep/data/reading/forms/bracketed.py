@@ -8,7 +8,14 @@ from toolkeep.data.reading.marks import Mark, marked_row, pieces
 from toolkeep.errors import InputError
 
 KEYS = ("intent", "Intent", "INTENT")
-_ANNOTATED = ("annot_utt", "annotated", "annotated_utterance", "annotated_text", "annotation")
+_ANNOTATED = (
+    "annot_utt",
+    "annotated",
+    "annotated_utterance",
+    "annotated_text",
+    "annotation",
+    "sentence_annotation",
+)
 _PLAIN = ("utterance", "utt", "text", "sentence")
 _MARK = re.compile(r"\[([^\[\]:]*):([^\[\]]*)\]")
 

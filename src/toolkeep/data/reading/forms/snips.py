@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from toolkeep.data.reading.forms import Document, Row, attempt
+from toolkeep.data.reading.forms import ANY, Document, Row, attempt
 from toolkeep.data.reading.marks import Mark, marked_row, pieces
 from toolkeep.errors import InputError
 from toolkeep.tools.definitions import SCHEMA_KEYS
 
-KEYS = ("intents", "utterances", "type")
+KEYS = ("intents", "utterances", "type", ANY)
 _MARK = re.compile(r"\[([^\[\]:]*)(?::[^\[\]]*)?\](?:\(([^()]*)\))?")
 
 
@@ -45,6 +45,13 @@ def _rows(intent: Any, body: Any) -> Document:
     return [(f"{intent}, utterance {n}", attempt(_row, intent, one)) for n, one in enumerate(utterances, 1)]
 
 
+def _are_utterances(value: Any) -> bool:
+    match value:
+        case [] | [{"data": [{"text": str()}, *_]}, *_]:
+            return True
+    return False
+
+
 def translate(row: Row) -> Document | None:
     match row:
         case {"intents": dict(intents)} if any(
@@ -55,4 +62,6 @@ def translate(row: Row) -> Document | None:
             return _rows(intent, row)
         case {"type": "entity", "name": _}:  # It lists values, and holds no example.
             return []
+    if any(row.values()) and all(map(_are_utterances, row.values())):  # Snips's benchmark, by intent.
+        return [placed for intent, listed in row.items() for placed in _rows(intent, {"utterances": listed})]
     return None

@@ -1,5 +1,6 @@
 """Find the files that paths name, and choose each one's reader by its content."""
 
+import io
 import logging
 import re
 import shutil
@@ -31,6 +32,8 @@ _PROSE = re.compile(r"readme|licen[cs]e|notice|copying|changelog|.*\.(md|rst)$",
 YAML_SUFFIXES = (".yml", ".yaml")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _YAML = re.compile(r"^(nlu|openapi|swagger|utterances):", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
+_FENCED_JSON = re.compile(_FENCE.pattern + r"\s*[\[{]", re.MULTILINE)
 _OTHER_FORMATS = {
     b"ARROW1": "an Arrow file",
     b"\xff\xff\xff\xff": "an Arrow file",
@@ -100,7 +103,10 @@ def _rows(path: Path, name: str, mapped: bool) -> Iterator[tuple[int | str, Any]
         file.seek(0)
         if not start:
             raise Unreadable("the file is empty")
-        if re.match(r'\{\s*["}]|\[\s*[{\]]', start):
+        if _FENCED_JSON.match(start):
+            # The fence's lines stay, blank, so that a fault's line is the file's.
+            yield from json_rows(io.StringIO(_FENCE.sub("", file.read())))
+        elif re.match(r'\{\s*["}]|\[\s*[{\]]', start):
             yield from json_rows(file)
         elif path.suffix.lower() in YAML_SUFFIXES or (_YAML.search(start) and not is_table):
             from toolkeep.data.reading.readers.yaml_rows import yaml_rows
@@ -108,6 +114,8 @@ def _rows(path: Path, name: str, mapped: bool) -> Iterator[tuple[int | str, Any]
             yield from yaml_rows(file)
         elif header := find_header(file):
             yield from (own_delimited_rows if mapped else delimited_rows)(file, name, *header)
+        elif _FENCED_JSON.search(start) and not is_table:
+            raise Unreadable("words stand before the JSON's code fence; remove them")
         elif (is_table or mapped) and (header := find_own_header(file)):
             yield from own_delimited_rows(file, name, *header)
         elif re.search(r"^[{\[]", start, re.MULTILINE) and path.suffix.lower() in DATA_SUFFIXES:
