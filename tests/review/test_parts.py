@@ -6,9 +6,10 @@ from datetime import datetime
 import pytest
 
 from toolkeep import Answer, Call, Example, InputError, Tool, Turn
+from toolkeep.data.reading.readers.rows import read_examples
 from toolkeep.engines.slots import Utterance
 from toolkeep.review.controls import forms
-from toolkeep.review.decisions import as_written
+from toolkeep.review.decisions import Decision
 from toolkeep.review.ranking import Ranking
 from toolkeep.review.sources import read_requests
 from toolkeep.workflows.reading import ValueReader
@@ -97,5 +98,6 @@ def test_the_examples_choose_a_control_where_the_schema_does_not():
 def test_a_decision_tells_its_time_and_lists_no_name_by_that():
     system = Turn("system", "Today is 2020-01-01.\nDevices: TV, Radio")
     example = Example("Nap", [Call("nap")], [system], now=datetime(2027, 3, 10, 9, 30))
-    scene = Utterance.of(written := as_written(example))
-    assert (written.now, scene.now, scene.all_names) == (None, example.now, ("TV", "Radio"))
+    (written,) = read_examples(Decision(example).to_row(), "")
+    scene = Utterance.of(written)
+    assert (written.key, scene.now, scene.all_names) == (example.key, example.now, ("TV", "Radio"))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
+
 from toolkeep.errors import StoreError
 
 TEMPORARY = ".partial"
@@ -45,6 +47,11 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 temporary.unlink()
+
+
+def locked(path: Path) -> BaseFileLock:
+    """What every process holds while it changes this file. It is beside the file, which may be replaced."""
+    return FileLock(path.with_name(f".{path.name}.lock"))
 
 
 def flush_folders(*folders: Path) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -16,6 +17,19 @@ Context = Literal["request", "history", "results"]
 
 NO_CALL = "(no call)"
 """The group of the examples that need no tool. No tool can have this name."""
+
+_IDLE = re.compile(
+    r"""
+      (?<![\d.,;:!?…]) [.,;:!?…]++ (?!["'”’»]*+\S)                # after a word
+    | (?<=\d) [.,;:!?…]++ (?!["'”’»]*+\S | \s++\d)                # after a number, but not in 1, 5
+    | (?<!\d) [。、，！？] | [。、，！？] (?!\d) | [¿¡“„«»]
+    | (?<!\d) ["'‘’”]                                             # but not in 5' 6"
+    | (?<=[^\W\d]) - (?=[^\W\d])
+    """,
+    re.VERBOSE,
+)
+"""The punctuation of sentences and words, which cannot change what is asked."""
+_TOKEN = re.compile(r"(?:(?<!\w)[-+−](?=\d))?\w+|\S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +72,8 @@ class Example(_Keyed):
     """Where its file marks an argument of its one call: the name, and the start and end in the request."""
     now: datetime | None = field(default=None, compare=False)
     """When it was asked. None is the date in its system message, or else the clock."""
+    keyed_by_system: bool = field(default=True, compare=False, repr=False)
+    """False for one that an earlier release stored: its scores are filed under a `key` without the `system`."""
 
     def __post_init__(self) -> None:
         for name in ("calls", "history", "steps"):
@@ -75,8 +91,13 @@ class Example(_Keyed):
         return tuple(dict.fromkeys(call.name for call in self.calls)) or (NO_CALL,)
 
     @property
+    def system(self) -> str:
+        """Its system messages. The same words may ask for something else under another date or list of names."""
+        return "\n".join(turn.content.strip() for turn in self.history if turn.role == "system").strip()
+
+    @property
     def request_key(self) -> str:
-        """Equal for examples that put the same text to the model."""
+        """Equal for examples with the same conversation, whatever their `system`."""
         if not hasattr(self, "_request_key"):
             turns = (turn for turn in self.turns if turn.role != "system")
             said = [[t.role, t.content.strip(), calls_key(t.calls), *["error"] * t.error] for t in turns]
@@ -85,20 +106,30 @@ class Example(_Keyed):
 
     @property
     def near_key(self) -> str:
-        """Equal for examples whose words differ at most in case, spacing and punctuation."""
+        """Like `request_key`, but blind to case, spacing and punctuation that is no part of a value."""
         texts = (turn.content for turn in self.turns if turn.role != "system")
-        return _digest([words(text) or text for text in texts])
+        return _digest([_tokens(text) or text for text in texts])
+
+    @property
+    def meaning_key(self) -> str:
+        """Equal for examples that cannot ask for different things, so that one may take the other's place."""
+        return _digest([self.near_key, self.system]) if self.system else self.near_key
 
     @property
     def key(self) -> str:
-        """Equal for the same request with the same calls."""
+        """Equal for the same request, under the same system message, with the same calls."""
         if not hasattr(self, "_key"):
-            object.__setattr__(self, "_key", _digest([self.request_key, calls_key(self.calls)]))
+            system = [self.system] if self.keyed_by_system and self.system else []
+            object.__setattr__(self, "_key", _digest([self.request_key, calls_key(self.calls), *system]))
         return self._key
 
 
 def words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(_IDLE.sub(" ", unicodedata.normalize("NFC", text).casefold()))
 
 
 def _digest(value: object) -> str:

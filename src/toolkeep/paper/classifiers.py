@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 from transformers.utils.hub import cached_file
 
+from toolkeep.data.atomic import locked
 from toolkeep.engines.generator.model import products
 from toolkeep.errors import InputError
 from toolkeep.paper.glue import GlueTask, Row
@@ -182,5 +182,5 @@ class _Cache:
         return known
 
     def add(self, labels: dict[str, str]) -> None:
-        with FileLock(f"{self.path}.lock"), self.path.open("a", encoding="ascii") as file:
+        with locked(self.path), self.path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps(labels))

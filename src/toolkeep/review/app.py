@@ -12,11 +12,11 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from toolkeep import Example, InputError, ToolkeepError, Turn
+from toolkeep.data.reading.readers.rows import read_time
 from toolkeep.data.reading.validation import validated
 from toolkeep.review import controls, guard, misses
 from toolkeep.review.cards import Draft, Json, Subject, card, dated, drafts, system_of
 from toolkeep.review.desk import Desk
-from toolkeep.review.sources import read_time
 from toolkeep.tools.json_text import dumps
 from toolkeep.values.words import Words
 

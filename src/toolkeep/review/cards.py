@@ -84,7 +84,7 @@ def card(example: Example, answer: Answer | None = None) -> Json:
     ends = [0, *(end for _, end in words.offsets)]
     calls = answer.calls if answer else example.calls
     return {
-        "key": example.near_key,
+        "key": example.meaning_key,
         "request": example.request,
         "words": [(words.text[a:b], words.text[b:c]) for a, (b, c) in zip(ends, words.offsets, strict=False)],
         "context": [

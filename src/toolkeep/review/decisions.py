@@ -8,12 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from toolkeep import Example, InputError, Turn
+from toolkeep import Example, InputError
 from toolkeep.data import atomic
-from toolkeep.data.reading.chat import from_chat, to_chat
-from toolkeep.data.reading.readers.rows import read_examples
+from toolkeep.data.reading.chat import from_chat, to_chat, unstamped
+from toolkeep.data.reading.readers.rows import read_examples, read_time
 from toolkeep.tools.json_text import dumps
 
 
@@ -30,7 +28,7 @@ class Decision:
 
     @cached_property
     def key(self) -> str:
-        return self.example.near_key
+        return self.example.meaning_key
 
     @cached_property
     def line(self) -> bytes:
@@ -39,22 +37,23 @@ class Decision:
     def to_row(self) -> dict[str, Any]:
         ours = {"corrected": self.corrected, "learned": self.learned}
         earlier = {"replaces": self.replaces.to_row()} if self.replaces else {}
+        row = to_chat(self.example) | {"now": self.example.now and self.example.now.isoformat()}
         # `learn` leaves out a row that is marked so.
-        return to_chat(self.example) | {"review": ours | earlier} | ({"train": False} if self.skipped else {})
+        return row | {"review": ours | earlier} | ({"train": False} if self.skipped else {})
 
     @classmethod
     def from_row(cls, row: dict[str, Any], origin: str) -> "Decision":
         ours = row.get("review", {})
         earlier = cls.from_row(ours["replaces"], origin) if "replaces" in ours else None
         skipped, corrected = row.get("train") is False, bool(ours.get("corrected"))
-        return cls(from_chat(row, origin), skipped, corrected, ours.get("learned"), earlier)
+        example = replace(from_chat(row, origin), now=read_time(row["now"]) if row.get("now") else None)
+        example = example if "now" in row else unstamped(example)
+        return cls(example, skipped, corrected, ours.get("learned"), earlier)
 
 
 def as_written(example: Example) -> Example:
-    """The example as `learn` will read it from a file, where only a system message can tell its time."""
-    if example.now and example.calls:
-        told = Turn("system", f"Today is {example.now:%Y-%m-%d}. The current time is {example.now:%H:%M}.")
-        example = replace(example, history=(told, *example.history), now=None)
+    """The example, if `learn` will read it from a file as it is."""
+    example = replace(example, keyed_by_system=True)
     with suppress(InputError):
         if [own.key for own in read_examples(to_chat(example), "")] == [example.key]:
             return example
@@ -81,8 +80,7 @@ class Decisions:
 
     @contextmanager
     def _changing(self) -> Iterator[dict[str, Decision]]:
-        # `erase` takes the same lock.
-        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
+        with atomic.locked(self.path):
             yield (decided := dict(self.read()))
             data = b"".join(decision.line for decision in decided.values())
             with atomic.replacing(self.path) as temporary:

@@ -101,7 +101,7 @@ class Desk:
         return [own for own in decided if own.learned is None or own.learned not in self.snapshot.lineage]
 
     def decide(self, example: Example, *, corrected: bool) -> None:
-        if example.near_key in self.snapshot.pins:
+        if example.meaning_key in self.snapshot.pins:
             raise InputError(
                 "this request is pinned, and a pin is never learned; unpin it under Misses first"
             )

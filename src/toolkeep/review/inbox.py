@@ -61,7 +61,7 @@ class Inbox:
             self._start_over(snapshot)
 
     def forget(self, example: Example) -> None:
-        self._requests.pop(example.near_key, None)
+        self._requests.pop(example.meaning_key, None)
 
     def look_again(self) -> None:
         """Begin to read the files that are new or have changed, as a server's log does."""
@@ -94,7 +94,7 @@ class Inbox:
         for row in rows:
             if isinstance(row, Fault):
                 self._report(row)
-            elif (key := row.near_key) not in self._requests:
+            elif (key := row.meaning_key) not in self._requests:
                 self._requests[key] = row
                 # In a random place, so that those that are answered are a fair sample of a long file.
                 own, at = self._unanswered, self._random.randrange(len(self._unanswered) + 1)

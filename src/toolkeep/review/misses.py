@@ -63,7 +63,7 @@ def find(snapshot: Snapshot, search: Search, decided: Set[str]) -> Json:
         return card(example) | {
             "wrong": wrong,
             "stored": example in stored,
-            "decided": example.near_key in decided,
+            "decided": example.meaning_key in decided,
         }
 
     return {

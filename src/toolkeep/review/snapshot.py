@@ -32,11 +32,11 @@ class Snapshot:
     @cached_property
     def pins(self) -> dict[str, Example]:
         pins = toolkeep.stored_examples(self.store, version=self.version, pins=True)
-        return {example.near_key: example for example in pins}
+        return {example.meaning_key: example for example in pins}
 
     @cached_property
     def labelled(self) -> set[str]:
-        return {example.near_key for example in self.examples}.union(self.pins)
+        return {example.meaning_key for example in self.examples}.union(self.pins)
 
     @cached_property
     def status(self) -> Status:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,7 +14,7 @@ from toolkeep.data.reading.labels import is_held_out, is_test
 from toolkeep.data.reading.readers.delimited import own_delimited_rows
 from toolkeep.data.reading.readers.files import DATA_SUFFIXES, YAML_SUFFIXES, file_rows
 from toolkeep.data.reading.readers.json_rows import json_rows
-from toolkeep.data.reading.readers.rows import CALL_KEYS, REQUEST_KEYS
+from toolkeep.data.reading.readers.rows import CALL_KEYS, REQUEST_KEYS, read_time
 from toolkeep.data.reading.readers.table import HEADER_WITHIN
 from toolkeep.data.reading.readers.text import lines, open_text
 from toolkeep.data.reading.validation import validated
@@ -107,10 +106,3 @@ def _in_context(example: Example, row: dict[str, Any]) -> Example:
     # The calls are checked only if the person takes them.
     validated(replace(example, calls=()) if example.calls else example, None)
     return example
-
-
-def read_time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError as error:
-        raise InputError(f'"{text[:40]}" is no time; write it like 2027-03-10T09:00') from error

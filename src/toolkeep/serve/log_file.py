@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from filelock import FileLock
-
+from toolkeep.data.atomic import locked
 from toolkeep.errors import InputError
 
 
@@ -24,8 +23,7 @@ class LogFile:
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
         """Opened for each row, so that the file can be moved away while the server runs."""
-        lock = FileLock(self.path.with_name(f".{self.path.name}.lock"))
-        with lock, open(self.path, "a+b", buffering=0, opener=_private) as file:
+        with locked(self.path), open(self.path, "a+b", buffering=0, opener=_private) as file:
             yield file
 
 

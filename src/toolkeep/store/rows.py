@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from toolkeep.data.example import NO_CALL, Example
-from toolkeep.data.reading.chat import from_chat, to_chat
+from toolkeep.data.reading.chat import from_chat, to_chat, unstamped
 from toolkeep.data.splits import Row
 from toolkeep.scoring.gate import CORRECTIONS, FEWEST, PINS
 from toolkeep.store.version import Version
@@ -18,7 +18,11 @@ def encode(rows: Iterable[Row]) -> bytes:
     lines = []
     for row in rows:
         ours: dict[str, object] = {"split": row.split, "aside": row.aside, "built_in": row.built_in}
-        extras = {"spans": row.example.spans, "now": row.example.now and row.example.now.isoformat()}
+        extras: dict[str, object] = {
+            "spans": row.example.spans,
+            "now": row.example.now and row.example.now.isoformat(),
+            "keyed_by_system": row.example.keyed_by_system and bool(row.example.system),
+        }
         ours |= {name: value for name, value in extras.items() if value}
         lines.append(json.dumps({**to_chat(row.example), "store": ours}) + "\n")
     return "".join(lines).encode()
@@ -33,6 +37,8 @@ def decode(data: bytes, name: str) -> list[Row]:
         if "spans" in ours or "now" in ours:
             now = datetime.fromisoformat(ours["now"]) if "now" in ours else None
             example = replace(example, spans=tuple(map(tuple, ours.get("spans", ()))), now=now)
+        if example.system and "keyed_by_system" not in ours:
+            example = unstamped(replace(example, keyed_by_system=False))
         rows.append(Row(example, ours["split"], ours["aside"], ours["built_in"]))
     return rows
 

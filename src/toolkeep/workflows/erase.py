@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from toolkeep.data.atomic import locked
 from toolkeep.data.example import NO_CALL, Example, words
 from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.splits import Row
@@ -97,7 +96,7 @@ def erase(
         changing.drop_pending()
         for path in logs:
             # A server may be appending to it, under this lock.
-            with FileLock(path.with_name(f".{path.name}.lock")), files.replacing(path) as temporary:
+            with locked(path), files.replacing(path) as temporary:
                 temporary.touch(path.stat().st_mode)
                 temporary.write_bytes(_without(path, matches)[0])
         _rewrite(opened, changing, {own: [r for r in batches[own] if not hit(r)] for own in hits}, hits)

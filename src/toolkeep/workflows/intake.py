@@ -19,6 +19,7 @@ from toolkeep.tools.changes import find_changes
 from toolkeep.values.now import stated_now
 from toolkeep.workflows.plan import Plan, start
 from toolkeep.workflows.retire import teach_declines
+from toolkeep.workflows.superseding import SUPERSEDED, bring_back
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def plan_learning(
     now: datetime | None = None,
 ) -> Plan:
     plan = start(store, "learn")
+    bring_back(plan)
     before, known = plan.set_aside(), _known_splits(store, plan)
     plan.changes = find_changes(plan.parent.known, inputs.catalog, renames)
     _update_catalog(plan, inputs)
@@ -159,8 +161,8 @@ def _without_tested_requests(inputs: Inputs, plan: Plan) -> list[Example]:
     kept = [example for example in inputs.train if example.request_key not in tested]
     if left_out := len(inputs.train) - len(kept):
         log.warning("left out %s whose request is also a test row", count(left_out, "training example"))
-    pinned = {row.example.near_key for row in plan.rows if row.split == "pin"}
-    free = [example for example in kept if not pinned or example.near_key not in pinned]
+    pinned = {row.example.meaning_key for row in plan.rows if row.split == "pin"}
+    free = [example for example in kept if not pinned or example.meaning_key not in pinned]
     if left_out := len(kept) - len(free):
         log.warning(
             "left out %s whose request is pinned; teach it in other words", count(left_out, "example")
@@ -179,10 +181,14 @@ def _dated(example: Example, now: datetime | None) -> Example:
     return replace(example, now=now or datetime.combine(date.today(), time()))
 
 
+def _exact(example: Example) -> tuple[str, str]:
+    return example.request_key, example.system
+
+
 def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], corrections: bool) -> list[Row]:
     """Add the examples that are not stored yet. Each supersedes stored ones with the same request."""
-    stored = {row.key: row for row in plan.rows}
-    unique = {example.key: example for example in examples}
+    stored = {(_exact(row.example), calls_key(row.example.calls)): row for row in plan.rows}
+    unique = {(_exact(example), calls_key(example.calls)): example for example in examples}
     if corrections:
         held = {
             (row.example.near_key, calls_key(row.example.calls))
@@ -204,12 +210,12 @@ def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], co
         )
     if repeated := len(examples) - len(new):
         log.info("Left out %s given twice or already stored.", count(repeated, "example"))
-    tools_now = {row.example.request_key: row.example.tools for row in new}
+    tools_now = {_exact(row.example): row.example.tools for row in new}
     # Or a gate case would go on testing what a correction, in other letters, has taught.
-    corrected = {row.example.near_key: row.example.tools for row in new if corrections}
+    corrected = {row.example.meaning_key: row.example.tools for row in new if corrections}
 
     def supersede(row: Row) -> Row:
-        tools = tools_now.get(row.example.request_key) or (corrected and corrected.get(row.example.near_key))
+        tools = tools_now.get(_exact(row.example)) or (corrected and corrected.get(row.example.meaning_key))
         if not tools or row.split == "pin":
             return row
         tagged = plan.version.tagged(row.example.tools)
@@ -219,7 +225,7 @@ def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], co
             and not row.built_in
         ):
             plan.displaced.append(row)
-        return replace(row, aside="a newer example has the same request")
+        return replace(row, aside=SUPERSEDED)
 
     if new:
         plan.edit(supersede)

@@ -49,9 +49,13 @@ def pin(
             )
         before = {row.key for row in plan.rows if row.split == "pin"}
         # A request with other calls takes its pin's place.
-        requests = {example.request_key for example in given.values()}
+        requests = {(example.request_key, example.system) for example in given.values()}
         plan.batches = [
-            [row for row in batch if row.split != "pin" or row.example.request_key not in requests]
+            [
+                row
+                for row in batch
+                if row.split != "pin" or (row.example.request_key, row.example.system) not in requests
+            ]
             for batch in plan.batches
         ]
         if not remove:

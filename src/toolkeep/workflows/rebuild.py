@@ -12,6 +12,7 @@ from toolkeep.workflows import plan as plans
 from toolkeep.workflows.init import equipped
 from toolkeep.workflows.result import Update
 from toolkeep.workflows.retire import teach_declines
+from toolkeep.workflows.superseding import bring_back
 from toolkeep.workflows.update import carry_out
 
 
@@ -33,6 +34,7 @@ def rebuild(
 
     def make_plan() -> plans.Plan:
         plan = plans.start(opened, "rebuild")
+        bring_back(plan)
         if all(row.built_in or row.split == "pin" for row in plan.rows):
             raise InputError(f"{store} has no examples to rebuild from; teach it with toolkeep learn")
         plan.version = equipped(plan.version, engine, encoder, model, syntax, tuning)

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from toolkeep.data.example import Example, Turn
@@ -83,3 +86,15 @@ def request_from_messages(messages: object) -> Example:
         raise InputError("the conversation ends with the assistant; end it with a request or a tool's result")
     system = [turn for turn in turns[at + 1 :] if turn.role == "system"]
     return Example(turns[at].content, history=(*turns[:at], *system), steps=tuple(steps))
+
+
+_STAMP = "Today is %Y-%m-%d. The current time is %H:%M."
+
+
+def unstamped(example: Example) -> Example:
+    """An earlier release's review page wrote a call's `now` as a system message, which nobody had sent."""
+    if example.calls and not example.now and example.history and example.history[0].role == "system":
+        with suppress(ValueError):
+            now = datetime.strptime(example.history[0].content, _STAMP)
+            return replace(example, history=example.history[1:], now=now)
+    return example

@@ -108,13 +108,13 @@ class CheckReport:
 
 def _repeats(examples: list[Example]) -> tuple[list[Pair], list[Pair]]:
     duplicates, conflicts = [], []
-    first: dict[str, Example] = {}
-    labels: dict[tuple[str, tuple[str, ...]], str] = {}
+    first: dict[object, Example] = {}
+    labels: dict[tuple[object, tuple[str, ...]], str] = {}
     asked = Counter(example.request.strip() for example in examples)
     for example in examples:
         if asked[example.request.strip()] == 1:
             continue
-        if (earlier := first.get(request := example.request_key)) is None:
+        if (earlier := first.get(request := (example.request_key, example.system, example.now))) is None:
             first[request] = example
             continue
         labels.setdefault((request, calls_key(earlier.calls)), earlier.origin)

@@ -1,6 +1,8 @@
 """The rows that every form is translated to: a conversation, a request with its calls, or tools."""
 
 import re
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from toolkeep.data.example import Example, Turn
@@ -143,6 +145,20 @@ def _from_conversation(row: dict[str, Any], origin: str) -> list[Example]:
 
 def read_examples(row: dict[str, Any], origin: str) -> list[Example]:
     """One example for each reply in the row that is to be learned."""
+    examples = _examples(row, origin)
+    if not (now := row.get("now")):
+        return examples
+    return [replace(example, now=read_time(str(now))) for example in examples]
+
+
+def read_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError as error:
+        raise InputError(f'"{text[:40]}" is no time; write it like 2027-03-10T09:00') from error
+
+
+def _examples(row: dict[str, Any], origin: str) -> list[Example]:
     if row.get("messages") or any(row.get(key) is not None for key in CONVERSATION_KEYS):
         return _from_conversation(row, origin)
     request = next((row[key] for key in REQUEST_KEYS if row.get(key) is not None), None)
