@@ -101,10 +101,12 @@ def test_a_retired_tools_head_is_gone_and_its_requests_go_to_no_other(tagged):
     assert calls(tagged, "light the hall") == (Call("lamp", HALL),)
 
 
-def test_an_heir_takes_over_when_the_old_tool_is_retired(tagged):
+def test_only_the_user_gives_a_retired_tool_s_requests_to_another(tagged):
     heirs = [Example(f"{row.request} ok", row.calls) for row in tiny.examples("lamp", calling="door")[::4]]
     tiny.tag(tagged, "door", examples=heirs, force=True)
     toolkeep.retire(tagged, "lamp", settings=tiny.QUICK)
+    assert calls(tagged, "light the hall please") == ()
+    toolkeep.retire(tagged, "lamp", taken_over=True, settings=tiny.QUICK)
     assert calls(tagged, "light the hall please") == (Call("door", HALL),)
 
 

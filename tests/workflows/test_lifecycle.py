@@ -122,15 +122,10 @@ def test_the_weights_learn_to_decline_a_retired_tools_requests(store, when):
 
 
 def test_a_newer_tool_takes_over_a_retired_ones_requests(store):
-    toolkeep.retire(store, "lamp")
+    toolkeep.retire(store, "lamp", taken_over=True)
     heirs = tiny.examples("lamp", calling="door")[::2]
     tiny.teach(store, "door", examples=heirs)
     assert called(store, "lamp").count("door") >= 72
-    assert {row.aside for row in rows(store)} >= {None, "door has taken over from lamp"}
-
-
-def test_the_user_can_say_that_a_tool_was_taken_over(store):
-    toolkeep.retire(store, "lamp", taken_over=True)
     assert all(row.aside for row in rows(store) if row.example.tools == ("lamp",))
 
 

@@ -135,6 +135,10 @@ def retire(
             progress=progress,
         )
     )
+    if tools and not taken_over:
+        out.print(
+            "These requests now get no call. To let another tool answer them, repeat this with --taken-over."
+        )
     _report(store, update)
 
 

@@ -55,7 +55,7 @@ def plan_learning(
     plan.version = plan.version.but(action=f"{'correct' if corrections and new else 'learn'} {listed}")
     if plan.taught:
         _yield_small_talk(plan, new)
-        teach_declines(plan, {tool for row in new for tool in row.example.tools})
+        teach_declines(plan)
     for reason, number in (plan.set_aside() - before).items():
         log.info("%s set aside: %s.", count(number, "stored example"), reason)
     with_rows = {tool for row in plan.rows for tool in row.example.tools}
