@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.reading.readers.files import file_rows
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 
@@ -65,6 +66,7 @@ def test_layouts(save, catalog, text):
         ("Go,set_timer(minutes=5)\nrequest,call\n", ":1: .*above the header"),
         ("// rows\n" + json.dumps(ROWS, indent=1), ":1: not valid JSON"),
         (LINES.encode() + LINES.encode("cp1252"), ":3: .*UTF-8"),
+        (LINES.encode("utf-16")[:-1], "cut off"),
         ('{"query": "cut\n' + LINES, ":1: .*cut off"),
         (json.dumps(ROWS, indent=1)[:-2], ":9: .*cut off"),
         ('{"query": "\\ud83d", "answers": []}', "surrogate"),
@@ -92,6 +94,14 @@ def test_a_guessed_code_page_is_said(save, catalog, caplog):
 )
 def test_short_text_in_any_script(save, catalog, words, encoding):
     assert read(save(f"request,call\n{words},\n".encode(encoding)), catalog) == [(words, ())]
+
+
+def test_yaml_has_json_s_types(save):
+    text = "a: &a {200: [no, on, 12:30, 2027-03-10, =, '007']}\nb: {<<: *a, c: [1e3, -2, true, ~]}\n"
+    words = {"200": ["no", "on", "12:30", "2027-03-10", "=", "007"]}
+    assert list(file_rows(save(text, "a.yaml"))) == [
+        (1, {"a": words, "b": words | {"c": [1000, -2, True, None]}})
+    ]
 
 
 def test_a_file_that_cannot_be_read_to_its_end_is_never_skipped(save, catalog):

@@ -1,8 +1,7 @@
-"""`--map`, and the line that a refusal proposes."""
+"""`--map`."""
 
 import json
 import re
-import shlex
 
 import openpyxl
 import pytest
@@ -23,11 +22,11 @@ def pairs(inputs):
     return [(example.request, example.calls) for example in inputs.train]
 
 
-def follow_the_advice(cli, *paths):
+def mapped(cli, fields, *paths):
     refused = cli("check", *paths)
     assert refused.status == 2 and "the row's keys are: " in refused.err
-    (line,) = set(re.findall("add (--map .*)", refused.err))
-    done = cli("check", *paths, *shlex.split(line), "--print", "examples")
+    options = [f"--map={field}" for field in re.split(r" (?=\w+=)", fields)]
+    done = cli("check", *paths, *options, "--print", "examples")
     assert done.status == 0, done.err
     rows = (json.loads(row)["messages"] for row in done.out.splitlines())
     return [
@@ -37,26 +36,47 @@ def follow_the_advice(cli, *paths):
 
 
 @pytest.mark.parametrize(
-    "row",
+    ("row", "paths"),
     [
-        {"id": "7", "said": "Time it", "fn": "set_timer", "with": json.dumps(ARGUMENTS)},
-        {"instruction": "Write the call.", "input": "Time it", "output": json.dumps(CALL)},
-        {"instruction": "Time it", "input": "", "output": "set_timer(5)"},
-        {"user": "u17", "the text": "Time it", "steps": [{"op": "set_timer", "values": ARGUMENTS}]},
-        {"question": json.dumps(ASKED), "answer": json.dumps(CALL)},
-        {"messages": ASKED, "expected": CALL},
-        {"query": "Time it", "response": [CALL]},
-        {"prompt": "Time it", "chosen": json.dumps(CALL)},
-        {"event": json.dumps({"text": "Time it", "result": CALL})},
-        {"name": "set_timer", "parameters": ARGUMENTS, "utterance": "Time it"},
-        {"name": "set_timer", "arguments": ARGUMENTS, "phrase": "Time it"},
-        {"text": "Time it", "intent": "set_timer", "slots": ARGUMENTS},
-        {"tools": [{"name": "set_timer"}], "said": "Time it", "did": CALL},
+        (
+            {"id": "7", "said": "Time it", "fn": "set_timer", "with": json.dumps(ARGUMENTS)},
+            "request=said tool=fn arguments=with",
+        ),
+        (
+            {"instruction": "Write the call.", "input": "Time it", "output": json.dumps(CALL)},
+            "request=input calls=output",
+        ),
+        (
+            {"instruction": "Time it", "input": "", "output": "set_timer(5)"},
+            "request=input||instruction calls=output",
+        ),
+        (
+            {"user": "u17", "the text": "Time it", "steps": [{"op": "set_timer", "values": ARGUMENTS}]},
+            'request="the text" calls=steps[].{name:op,arguments:values}',
+        ),
+        ({"question": json.dumps(ASKED), "answer": json.dumps(CALL)}, "request=question calls=answer"),
+        ({"messages": ASKED, "expected": CALL}, "calls=expected"),
+        ({"query": "Time it", "response": [CALL]}, "request=query calls=response"),
+        ({"prompt": "Time it", "chosen": json.dumps(CALL)}, "request=prompt calls=chosen"),
+        ({"event": json.dumps({"text": "Time it", "result": CALL})}, "request=event.text calls=event.result"),
+        (
+            {"name": "set_timer", "parameters": ARGUMENTS, "utterance": "Time it"},
+            "request=utterance tool=name arguments=parameters",
+        ),
+        (
+            {"name": "set_timer", "arguments": ARGUMENTS, "phrase": "Time it"},
+            "request=phrase tool=name arguments=arguments",
+        ),
+        (
+            {"text": "Time it", "intent": "set_timer", "slots": ARGUMENTS},
+            "request=text tool=intent arguments=slots",
+        ),
+        ({"tools": [{"name": "set_timer"}], "said": "Time it", "did": CALL}, "request=said calls=did"),
     ],
 )
-def test_the_proposed_line_works(cli, save, catalog, row):
+def test_a_layout_is_refused_until_it_is_mapped(cli, save, catalog, row, paths):
     tools = save([tool.to_openai() for tool in catalog.values()], "tools.json")
-    assert follow_the_advice(cli, tools, save([row])) == [("Time it", ['{"minutes":5}'])]
+    assert mapped(cli, paths, tools, save([row])) == [("Time it", ['{"minutes":5}'])]
 
 
 def test_tables_with_their_own_columns(cli, save, tmp_path):
@@ -73,7 +93,10 @@ def test_tables_with_their_own_columns(cli, save, tmp_path):
         book.active.append(row)
     book.save(tmp_path / "rows.xlsx")
     for path in (save(text.encode("utf-16"), "rows.csv"), tmp_path / "rows.xlsx"):
-        assert follow_the_advice(cli, path) == [("Hi there", []), ("Time it", ['{"minutes":5}'])]
+        assert mapped(cli, 'request="What was said" tool=Tool arguments=Args', path) == [
+            ("Hi there", []),
+            ("Time it", ['{"minutes":5}']),
+        ]
 
 
 def test_other_rows_and_tools_are_read_as_they_are(save, catalog):

@@ -91,7 +91,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
         (rasa("a [tea] (kind)"), "broken mark"),
         (rasa("a [tea](kind"), "broken mark"),
         (rasa("a [](kind)"), "lacks its words"),
-        (rasa("tea") + "nlu: []\n", ":5: a key must be text, and given once"),
+        (rasa("tea") + "nlu: []\n", ":5: not valid YAML: found duplicate key"),
         ("nlu:\n\t- intent: a\n", ":2: not valid YAML"),
         ("nlu: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("nlu: &a [*a]", "nested"),

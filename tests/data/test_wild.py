@@ -1,11 +1,17 @@
 """The shapes that public training files really have, each against its right result."""
 
 import json
-import re
-import shlex
 
 from toolkeep.data.reading.inputs import gather
 from toolkeep.tools.call import Call
+
+MAPS = {
+    "flat_columns.jsonl": {"request": "user_content", "tool": "tool_name", "arguments": "tool_arguments"},
+    "own_keys.jsonl": {"request": "user_prompt", "calls": "tool_calls"},
+    "alpaca.jsonl": {"request": "input", "calls": "output"},
+    "question_answer.jsonl": {"request": "question", "calls": "answer"},
+    "reply_beside.jsonl": {"calls": "target"},
+}
 
 
 def outcome(folder, name, case):
@@ -13,9 +19,8 @@ def outcome(folder, name, case):
     paths = [folder / part for part in (case["tools"], name) if part]
     inputs, how = gather(paths, need_tools=False), "read"
     if inputs.skipped and case["outcome"] == "map":
-        (line,) = {re.search("add (--map .*)", fault.cause)[1] for fault in inputs.skipped}
-        mapping = dict(option.split("=", 1) for option in shlex.split(line)[1::2])
-        inputs, how = gather(paths, mapping=mapping), "map"
+        assert all("--map" in fault.cause for fault in inputs.skipped)
+        inputs, how = gather(paths, mapping=MAPS[name]), "map"
     if inputs.skipped:
         return f"refused: {inputs.skipped[0]}"
     held_out = case.get("held_out", [])

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from toolkeep import Example, InputError, Turn
 from toolkeep.data.reading.chat import request_from_messages
-from toolkeep.data.reading.collector import Collector, Row, Unmapped
+from toolkeep.data.reading.collector import Collector, Row
 from toolkeep.data.reading.faults import Fault, Unreadable
 from toolkeep.data.reading.labels import is_held_out, is_test
 from toolkeep.data.reading.readers.delimited import own_delimited_rows
@@ -79,13 +79,11 @@ def _requests(row: Any, origin: str) -> Iterator[Example | Fault]:
         if example := _unlabelled(row):
             yield _in_context(replace(example, origin=origin), row)
             return
-    collector = Collector(None)
+    collector = Collector(None, 'put the request under "request"')
     collector.row(row, origin, test=False)
     for item in collector.found:
         if isinstance(item, Row):
             yield from (_in_context(example, row) for example in item.examples)
-        elif isinstance(item, Unmapped):
-            yield Fault(origin, f'{item.cause}; put the request under "request"')
         else:
             yield item
 

@@ -10,7 +10,6 @@ from toolkeep.data.example import Example
 from toolkeep.data.reading.definitions import Definitions
 from toolkeep.data.reading.faults import Fault, Unreadable, printable
 from toolkeep.data.reading.forms import translated
-from toolkeep.data.reading.hints import Hint, proposed
 from toolkeep.data.reading.labels import is_held_out, is_rejected, is_test
 from toolkeep.data.reading.mapping import RowMap
 from toolkeep.data.reading.marks import Spans
@@ -40,6 +39,10 @@ from toolkeep.tools.tool import Tool
 log = logging.getLogger(__name__)
 
 _WRAPPERS = ("examples", "data", "rows")
+_HOW_TO_MAP = (
+    "for a layout of your own, add --map request=KEY with --map calls=KEY, "
+    "or with --map tool=KEY --map arguments=KEY"
+)
 
 
 @dataclass(slots=True)
@@ -53,18 +56,6 @@ class Row:
     """Whether its replies in words are still to be decided on."""
     marked: bool = False
     """Whether its call comes from marks in its request."""
-
-
-@dataclass(slots=True)
-class Unmapped:
-    """A faulty row whose advice waits for the rest of its file."""
-
-    origin: str
-    cause: str
-    hint: Hint
-
-    def fault(self) -> Fault:
-        return Fault(self.origin, f"{self.cause}; {self.hint}")
 
 
 def _is_ours(row: Any) -> bool:
@@ -81,14 +72,15 @@ def _defines_tool(row: dict[str, Any]) -> bool:
 
 
 class Collector:
-    def __init__(self, mapping: Mapping[str, str] | None) -> None:
+    def __init__(self, mapping: Mapping[str, str] | None, advice: str = _HOW_TO_MAP) -> None:
+        """`advice` says what to do about a row in an unknown layout."""
         self.definitions = Definitions()
-        self.found: list[Row | Fault | Unmapped] = []
+        self.found: list[Row | Fault] = []
         self.map = RowMap(mapping) if mapping else None
         self.rejected: list[str] = []
         """Where the rows are that are marked as not to be learned."""
         self._strays: set[tuple[str, ...]] = set()
-        self._hint = Hint()
+        self._advice = advice
 
     def tool(self, tool: Any, origin: str) -> None:
         try:
@@ -104,8 +96,6 @@ class Collector:
 
     def _tools(self, row: dict[str, Any], origin: str) -> None:
         if (stray := stray_keys(row)[:8]) and stray not in self._strays:
-            if "description" not in row and proposed(row):
-                raise unknown_form(row)
             self._strays.add(stray)
             message = (
                 f"{origin}: read as tools, not as an example; these keys were ignored: {', '.join(stray)}"
@@ -155,17 +145,14 @@ class Collector:
         for number, item in enumerate((item for items in wrapped for item in items), 1):
             self.row(item, f"{origin} (row {number})", test or is_held_out(row))
 
-    def _unmapped(self, row: dict[str, Any], origin: str, error: Unrecognised) -> None:
-        self._hint.learn(row)
-        keys = ", ".join(key[:40] for key in list(row)[:12]) + ", ..." * (len(row) > 12)
-        self.found.append(Unmapped(origin, f"{error} (the row's keys are: {keys or 'none'})", self._hint))
-
     def row(self, row: Any, origin: str, test: bool, *, as_given: bool = True) -> None:
         try:
-            try:
-                self._row(row, origin, test, as_given=as_given)
-            except Unrecognised as error:
-                self._unmapped(row, origin, error)
+            self._row(row, origin, test, as_given=as_given)
+        except Unrecognised as error:
+            keys = ", ".join(key[:40] for key in list(row)[:12]) + ", ..." * (len(row) > 12)
+            self.found.append(
+                Fault(origin, f"{error} (the row's keys are: {keys or 'none'}); {self._advice}")
+            )
         except InputError as error:
             self.found.append(Fault(origin, str(error)))
         except RecursionError:
@@ -178,7 +165,6 @@ class Collector:
                     self.tool(tool, str(path))
             return
         name, test, last, same = str(path), is_test(path), None, 0
-        self._hint = Hint()
         try:
             for line, row in file_rows(path, mapped=self.map is not None):
                 if last is None and not named and path.suffix.lower() in YAML_SUFFIXES and not _is_ours(row):

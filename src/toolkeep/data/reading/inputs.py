@@ -118,7 +118,7 @@ def gather(
     rows, faults = [], []
     for item in reader.found:
         if not isinstance(item, Row):
-            faults.append(item if isinstance(item, Fault) else item.fault())
+            faults.append(item)
             continue
         try:
             item.examples = _checked(item, reader.definitions, against)

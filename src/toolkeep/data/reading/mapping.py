@@ -19,7 +19,7 @@ FIELDS = ("request", "tool", "arguments", "calls", "system")
 _KEPT = ("tools", "functions", "toolConfig", "system", "generated", *LABEL_KEYS)
 
 
-def unpacked(value: Any) -> Any:
+def _unpacked(value: Any) -> Any:
     """The list or object in a string that holds one, or else the value itself."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(InputError):
@@ -31,21 +31,21 @@ def is_message(value: Any) -> bool:
     return isinstance(value, dict) and ("role" in value or "from" in value)
 
 
-def as_messages(value: Any) -> list[Any] | None:
-    value = unpacked(value)
+def _as_messages(value: Any) -> list[Any] | None:
+    value = _unpacked(value)
     messages = value if isinstance(value, list) else [value]
     return messages if messages and all(map(is_message, messages)) else None
 
 
 def _deep(value: Any) -> Any:
-    value = unpacked(value)
+    value = _unpacked(value)
     if isinstance(value, dict):
         return {key: _deep(item) for key, item in value.items()}
     return [_deep(item) for item in value] if isinstance(value, list) else value
 
 
 def _reply(calls: Any) -> list[Any]:
-    if messages := as_messages(calls):
+    if messages := _as_messages(calls):
         return messages
     if isinstance(calls, str):
         if (found := calls_of_text(calls)) is None:
@@ -108,7 +108,7 @@ class RowMap:
             return _reply(found["calls"])
         tool, arguments = found["tool"], found.get("arguments")
         if tool is None or (isinstance(tool, str) and not tool.strip()):
-            given = unpacked(arguments)
+            given = _unpacked(arguments)
             if any(given.values()) if isinstance(given, dict) else given not in (None, "", "null"):
                 raise InputError(f"the row has arguments, but --map tool={self._given['tool']} finds no tool")
             return _reply(None)
@@ -123,7 +123,7 @@ class RowMap:
         if (asked := self._asked(row)) is None:
             return None
         found = {field: self._search(field, row) for field in self._paths if field != "request"}
-        messages = as_messages(asked)
+        messages = _as_messages(asked)
         if messages is None and not isinstance(asked, str):
             raise InputError("the request must be text or a list of messages; correct --map request")
         messages = messages or [{"role": "user", "content": asked}]

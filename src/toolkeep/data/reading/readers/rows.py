@@ -10,6 +10,7 @@ from toolkeep.data.reading.calls import read_calls
 from toolkeep.data.reading.chat import last_request
 from toolkeep.data.reading.labels import is_rejected
 from toolkeep.data.reading.messages import content_text, read_turns
+from toolkeep.data.reading.written import has_arguments, split_written
 from toolkeep.errors import InputError
 from toolkeep.tools.definitions import ENVELOPE_KEYS, LIST_KEYS, SCHEMA_KEYS, WRAPPER_KEYS, is_schema
 from toolkeep.tools.json_text import loads
@@ -61,7 +62,10 @@ def is_tools(row: dict[str, Any]) -> bool:
     if any(map(_EXCHANGE.fullmatch, stray)) or any(key in row for key in CALL_KEYS):
         return False
     holders = (row.get(key) for key in (*LIST_KEYS, *WRAPPER_KEYS, *ENVELOPE_KEYS))
-    return not stray or "description" in row or any(isinstance(one, dict | list) for one in holders)
+    if not stray or "description" in row:
+        return True
+    called = any(split_written(v)[1] if isinstance(v, str) else has_arguments(v) for v in map(row.get, stray))
+    return not called and any(isinstance(one, dict | list) for one in holders)
 
 
 def unknown_form(row: Any) -> InputError:

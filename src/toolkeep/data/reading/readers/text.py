@@ -11,41 +11,33 @@ from toolkeep.tools.limits import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "utf_16_le", "utf_16_be"]
-_MESS = 3
-"""Lets through any text that people write, but not UTF-16 taken for UTF-8, half of which is NULs."""
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
 
 
 def open_text(path: Path) -> TextIO:
     """Lines end at LF, CRLF or CR, and nowhere else: U+2028 is part of a value."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     data = path.read_bytes()
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=_MESS, preemptive_behaviour=False)
-    # The library's own choice would take short UTF-8 in another script for Windows-1252.
-    best = min(
-        found,
-        key=lambda one: (not one.bom, one.encoding != "utf_8", one.chaos, _ENCODINGS.index(one.encoding)),
-        default=None,
-    )
-    if best is None:
-        raise Unreadable("the text is not in UTF-8 or another encoding that is read; save it as UTF-8")
-    if best.encoding.startswith("cp"):
-        _show_guess(data, best.encoding, path)
-    return path.open(encoding="utf_8_sig" if best.encoding == "utf_8" else best.encoding)
-
-
-def _show_guess(data: bytes, encoding: str, path: Path) -> None:
-    """No file says which code page it is in, and one that is partly UTF-8 is in none."""
-    text = data.decode(errors="surrogateescape")
-    at = found.start() if (found := re.search("[\udc80-\udcff]", text)) else 0
-    line = text.count("\n", 0, at) + 1
-    if not data.decode(errors="ignore").isascii():
-        raise Unreadable("this line is not UTF-8, but others are; retype it, and save it as UTF-8", line)
-    log.warning(
-        '%s:%d: not UTF-8, so read as Windows-%s. If "%s" is wrong, save the file as UTF-8',
-        *(path, line, encoding[2:], printable(data[max(at - 15, 0) : at + 15].decode(encoding))),
-    )
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    try:
+        text = data.decode(encoding := found["encoding"] or "utf-8")
+    except UnicodeDecodeError as error:
+        raise Unreadable(
+            "the text is in no encoding that is read, or is cut off; save it as UTF-8"
+        ) from error
+    # No file says which code page it is in, and one that is partly UTF-8 is in none.
+    if encoding.startswith("cp") and (
+        odd := re.search("[\udc80-\udcff]", data.decode(errors="surrogateescape"))
+    ):
+        at, line = odd.start(), odd.string.count("\n", 0, odd.start()) + 1
+        if not data.decode(errors="ignore").isascii():
+            raise Unreadable("this line is not UTF-8, but others are; retype it, and save it as UTF-8", line)
+        log.warning(
+            '%s:%d: not UTF-8, so read as Windows-%s. If "%s" is wrong, save the file as UTF-8',
+            *(path, line, encoding[2:], printable(text[max(at - 15, 0) : at + 15])),
+        )
+    return path.open(encoding=encoding)
 
 
 def lines(file: TextIO) -> Iterator[str]:
