@@ -64,8 +64,11 @@ def test_dialects(definition, right, wrong):
 
 
 def test_one_page_of_a_list_is_refused(save):
-    with pytest.raises(InputError, match="nextCursor"):
-        read_inputs([save([{"result": {"tools": [{"name": "f"}], "nextCursor": "2"}}])], skip_faulty=True)
+    for cursor in ("2", ""):
+        with pytest.raises(InputError, match="nextCursor"):
+            read_inputs(
+                [save([{"result": {"tools": [{"name": "f"}], "nextCursor": cursor}}])], skip_faulty=True
+            )
 
 
 def test_too_many_tools(save):

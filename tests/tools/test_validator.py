@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from toolkeep.errors import InputError
-from toolkeep.tools import validator
+from toolkeep.tools import patterns, validator
 from toolkeep.tools.definitions import read_tool
 from toolkeep.tools.tool import Tool
 
@@ -63,6 +63,21 @@ SLOW, LONG = "^(a|a)+\\1$", "a" * 60 + "!"
 def test_what_would_not_end_is_a_problem(monkeypatch, schema, value):
     monkeypatch.setattr(validator, "MAX_VALIDATION_SECONDS", 0.02)
     assert "could not be checked" in Tool("f", parameters={"properties": {"x": schema}}).problem({"x": value})
+
+
+def test_a_pattern_gets_the_whole_time_only_once(monkeypatch):
+    class Backtracking:
+        def search(self, text, timeout, concurrent):
+            allowed.append(timeout)
+            if text != "fine":
+                raise TimeoutError
+            return True
+
+    allowed, matcher, tool = [], Backtracking(), taking({"pattern": SLOW})
+    monkeypatch.setattr(patterns, "compiled", lambda _: matcher)
+    assert all("could not be checked" in tool.problem({"x": text}) for text in "abcdefg")
+    assert tool.problem({"x": "fine"}) is None
+    assert sum(allowed) < 1.1 * validator.MAX_VALIDATION_SECONDS
 
 
 @pytest.mark.parametrize(("leaf", "valid"), [("a", True), (1, False)])

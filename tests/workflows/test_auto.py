@@ -262,3 +262,9 @@ def test_choices_that_do_not_fit_are_refused(tiny_model, tmp_path, options, mess
     with pytest.raises(InputError, match=message):
         toolkeep.init(tmp_path / "store", **options)
     assert not (tmp_path / "store").exists()
+
+
+def test_tools_are_offered_as_openai_s_dicts_too(tagged):
+    caller = toolkeep.Caller(tagged)
+    assert caller.call("light the hall", tools=[tiny.LAMP.to_openai()]).calls == (Call("lamp", HALL),)
+    assert caller.call("light the hall", tools=[{"type": "function", "name": "other"}]).calls == ()

@@ -149,7 +149,7 @@ def listed_tools(value: Any) -> list[Any]:
         if isinstance(value, dict) and isinstance(value.get(key), dict) and not value.get("tools"):
             value = value[key]
     if isinstance(value, dict):
-        if value.get("nextCursor"):
+        if value.get("nextCursor") is not None:
             raise InputError(
                 'this is one page of a longer tool list (it has "nextCursor"); read the whole list with '
                 '--mcp, or remove "nextCursor" to use this page alone'

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 from typing import Any
+from weakref import WeakSet
 
 from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
@@ -51,6 +52,8 @@ class _Run:
 
 
 _run: ContextVar[_Run] = ContextVar("run")
+_runaways = WeakSet[Any]()
+"""Patterns that have used up the time once. An answer checks many values, and must not wait as long for each."""
 
 
 def _matches(pattern: str, text: str) -> bool:
@@ -60,8 +63,12 @@ def _matches(pattern: str, text: str) -> bool:
     run.step()
     if (left := MAX_VALIDATION_SECONDS - run.matching) <= 0:
         raise TimeoutError
-    start = time.thread_time()
-    found = compiled(pattern).search(text, timeout=left, concurrent=True)
+    start, matcher = time.thread_time(), compiled(pattern)
+    try:
+        found = matcher.search(text, timeout=left / 100 if matcher in _runaways else left, concurrent=True)
+    except TimeoutError:
+        _runaways.add(matcher)
+        raise
     run.matching += time.thread_time() - start
     return found is not None
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from toolkeep.data.example import Example, Turn
 from toolkeep.data.reading.chat import request_from_messages
+from toolkeep.data.reading.offered import ToolLike, as_catalog
 from toolkeep.engines.auto import generator_examples, learner
 from toolkeep.engines.base import Answer, Predictor, Query
 from toolkeep.engines.generator.model.settings import Runtime
@@ -19,7 +20,6 @@ from toolkeep.scoring.outcome import Evaluation, Outcome
 from toolkeep.store.store import Store
 from toolkeep.store.version import Version
 from toolkeep.tools.running import Confirm, open_runner
-from toolkeep.tools.tool import Tool
 from toolkeep.workflows.reading import ValueReader
 from toolkeep.workflows.status import stored_examples
 
@@ -64,7 +64,7 @@ class Caller:
         *,
         system: str | None = None,
         now: datetime | None = None,
-        tools: Iterable[Tool] | None = None,
+        tools: Iterable[ToolLike] | None = None,
     ) -> Answer:
         """The calls for a request. Each names an active tool and satisfies its schema.
 
@@ -76,7 +76,7 @@ class Caller:
         example = replace(example, history=history, now=now)
         if tools is None:
             return self.answer([Query(example)])[0]
-        offered = {tool.name: tool for tool in tools}
+        offered = as_catalog(tools)
         return self.answer([Query(example, frozenset(offered), definitions=offered)])[0]
 
     def run(
