@@ -23,7 +23,7 @@ class StoreError(ToolkeepError):
 
 
 class Declined(ToolkeepError):
-    """A call needed a yes and got a no. Nothing was run."""
+    """A call or an erasure needed a yes and got a no. Nothing was done."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

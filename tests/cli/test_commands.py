@@ -27,9 +27,10 @@ def toolkeep(monkeypatch, capsys):
     for name in ("handlers", "propagate", "level"):
         monkeypatch.setattr(log, name, getattr(log, name))
 
-    def run(*arguments, stdin=b""):
+    def run(*arguments, stdin=b"", terminal=False):
         monkeypatch.setattr(sys, "argv", ["toolkeep", *map(str, arguments)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(sys.stdin, "isatty", lambda: terminal)
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
             main()
@@ -174,7 +175,20 @@ def test_the_taggers_commands(toolkeep, tagged, tmp_path):
     assert "0 broke, and 3 were mended" in toolkeep("eval", tagged, rows, "--against", 1).out
     assert "Pinned cases: 4, of which 3 are right" in toolkeep("pin", tagged, rows).out
     assert "100.0% (80/80) 95-100%" in toolkeep("status", tagged).out
-    assert "would erase 10 requests" in toolkeep("erase", tagged, "--matching", "COOL THE A", "--dry-run").out
+
+
+def test_erase_shows_what_it_takes_and_asks(toolkeep, tagged):
+    command = ["erase", tagged, "--matching", "COOL THE", "--set=tagger.effort=0.1"]
+    assert "would erase 40 requests" in toolkeep(*command, "--dry-run").out
+    piped = toolkeep(*command, stdin=b"y\n")
+    assert (piped.status, "add --yes" in piped.err) == (2, True)
+    assert (piped.out.count("cool the"), "and 30 more" in piped.out) == (10, True)
+    assert toolkeep(*command, stdin=b"\n", terminal=True).status == 1
+    agreed = toolkeep(*command, stdin=b"y\n", terminal=True)
+    assert "Erase 40 requests for good?" in agreed.err and "Erased 40 requests. Version 3" in agreed.out
+    command[3] = "air the hall"
+    assert "Erased 10 requests. Version 4" in toolkeep(*command, "--yes").out
+    assert toolkeep(*command).out == "Nothing in the store matches.\n"
 
 
 def test_escape_codes_never_reach_the_terminal(toolkeep, tagged, tmp_path):

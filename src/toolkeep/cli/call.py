@@ -9,7 +9,7 @@ import typer
 
 from toolkeep.cli import options
 from toolkeep.cli.mapping import Map, mapping
-from toolkeep.cli.output import err, out, print_json, suggest
+from toolkeep.cli.output import ask, err, out, print_json, suggest
 from toolkeep.errors import InputError, ToolkeepError
 
 if TYPE_CHECKING:
@@ -87,11 +87,7 @@ def call(
 
 
 def _ask(call: "Call") -> bool:
-    # Piped input holds requests, and the next of them must not be taken for a yes.
-    if not sys.stdin.isatty():
-        raise InputError(f"{call} runs only after a yes, and there is no terminal to ask at; add --yes")
-    err.print(f"Run {call}? [y/N] ", end="")
-    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+    return ask(f"Run {call}?", f"{call} runs only after a yes")
 
 
 def _offered(path: Path, known: "Catalog") -> "list[Tool]":

@@ -1,15 +1,20 @@
 """The commands about single examples: `pin` and `erase`."""
 
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from toolkeep.cli import options
 from toolkeep.cli.mapping import Map, mapping
-from toolkeep.cli.output import out, suggest
+from toolkeep.cli.output import ask, out, suggest
 
-_SHOWN = 10
+if TYPE_CHECKING:
+    from toolkeep.workflows.erase import Erased
+
+_SHOWN, _LONGEST = 10, 200
 
 
 def pin(
@@ -37,54 +42,72 @@ def pin(
 def erase(
     store: options.StoreDir,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH...]", help="Examples whose requests to erase.")
+        list[Path] | None, typer.Argument(metavar="[PATH...]", help="Files of the examples to erase.")
     ] = None,
     matching: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Erase each example that holds this text, in any case.")
+        str | None,
+        typer.Option(metavar="TEXT", help="Erase each example that holds these whole words, in any case."),
     ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be erased, and stop.")] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Also delete older weights that learned it.")
+        bool, typer.Option("--prune", help="Also prune the older versions that learned from them.")
     ] = False,
     seed: options.Seed = 0,
     maps: Map = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Remove examples from every version for good, and refit what learned from them."""
+    """Remove examples, and all that learned from them, from every version for good."""
     from toolkeep.cli.progress import showing
-    from toolkeep.data.reading.faults import count, printable
     from toolkeep.workflows.erase import erase
 
-    with showing() as progress:
+    def confirm(found: "Erased") -> bool:
+        _show(found)
+        return yes or ask(f"Erase {found} for good?", f"erasing {found} needs a yes")
+
+    with ExitStack() as stack:
+        # The bar starts with the training, or it would draw over the question.
+        bar = cache(lambda: stack.enter_context(showing()))
         done = erase(
             store,
             *paths or (),
             matching=matching,
+            confirm=confirm,
             dry_run=dry_run,
             prune=prune,
             seed=seed,
             settings=options.settings(config, assignments, None),
             mapping=mapping(maps),
-            progress=progress,
+            progress=lambda step: bar()(step),
         )
-    what = f"{count(len(done.requests), 'request')} and {count(done.log_lines, 'line')} of logs"
-    if dry_run:
-        for request in done.requests[:_SHOWN]:
-            out.print(f"  {printable(request)}")
-        out.print(f"Dry run: this would erase {what}.")
-    elif done.requests or done.log_lines:
-        out.print(f"Erased {what}. Version {done.version} is current.")
-    else:
+    if not done.anything:
         out.print("Nothing in the store matches.")
-    if done.pruned:
-        out.print(f"Deleted the weights of version {', '.join(map(str, done.pruned))}.")
-    if done.still_learned:
-        out.print(f"The weights of version {', '.join(map(str, done.still_learned))} have learned from them.")
-    if dry_run:
-        suggest("the same command without --dry-run; with --prune, it also deletes those weights")
-    elif done.still_learned:
-        suggest(f"toolkeep prune {store} --keep 0, to delete those weights")
+    elif dry_run:
+        _show(done)
+        out.print(f"Dry run: this would erase {done}.")
+        suggest("the same command without --dry-run")
+    else:
+        out.print(f"Erased {done}. Version {done.version} is current.")
+        if done.pruned:
+            out.print(f"Deleted the weights of version {', '.join(map(str, done.pruned))}.")
+        elif done.to_refit:
+            numbers = ", ".join(map(str, done.to_refit))
+            out.print(
+                f"Version {numbers} lost what learned from them, which is trained again when it is next used."
+            )
+
+
+def _show(found: "Erased") -> None:
+    from toolkeep.data.reading.faults import printable
+
+    step = max(1, len(found.requests) // _SHOWN)
+    for request in (sample := found.requests[::step][:_SHOWN]):
+        out.print(f"  {printable(request[:_LONGEST])}{'...' * (len(request) > _LONGEST)}")
+    if more := len(found.requests) - len(sample):
+        out.print(f"  ... and {more:,} more")
+    for folder in found.copies:
+        out.print(f"  the report or export in {folder}")
 
 
 def register(app: typer.Typer) -> None:

@@ -70,9 +70,12 @@ def rollback(
     ] = None,
 ) -> None:
     """Make another version current. Newer versions and their examples are kept."""
+    from toolkeep.cli.progress import showing
     from toolkeep.workflows.history import rollback
 
-    out.print(f"Version {rollback(store, version)} is now current.")
+    with showing() as progress:
+        version = rollback(store, version, progress=progress)
+    out.print(f"Version {version} is now current.")
     suggest(f"toolkeep status {store}")
 
 

@@ -2,10 +2,13 @@
 
 import json
 import re
+import sys
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
+
+from toolkeep.errors import InputError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -27,6 +30,14 @@ err = _Escaping(markup=False, highlight=False, emoji=False, soft_wrap=True, stde
 def print_json(value: Any) -> None:
     """One line of JSON. Non-ASCII text is escaped, so that no terminal or line splitter can change it."""
     print(json.dumps(value), flush=True)
+
+
+def ask(question: str, why: str) -> bool:
+    # Piped input may hold requests, and the next of them must not be taken for a yes.
+    if not sys.stdin.isatty():
+        raise InputError(f"{why}, and there is no terminal to ask at; add --yes")
+    err.print(f"{question} [y/N] ", end="")
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 
 def suggest(command: str) -> None:

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_PRETRAINED = (GRAPH, TOKENIZER)
+"""The tagger's files that have learned from no example."""
+
 
 def on_main(work: Callable[[], T]) -> T:
     """Like `Processes.on_main`, but a single process is spared the import of torch."""
@@ -64,12 +67,33 @@ def starting_files(files: Verified, fresh: Collection[str], *, same_encoder: boo
     """What training goes on from, when the engines named in `fresh` start anew."""
     theirs = generator_files(files)
     kept = [name for name in files if ("generator" if name in theirs else "tagger") not in fresh]
-    return files.only([*kept, *(name for name in (GRAPH, TOKENIZER) if same_encoder and name in files)])
+    return files.only([*kept, *(name for name in _PRETRAINED if same_encoder and name in files)])
 
 
 def own_files(tools: Collection[str]) -> tuple[set[str], set[str]]:
     """The names of the files that only these tools have: their heads, and what is cached of their examples."""
     return set(map(head_file, tools)), set(map(cases_file, tools))
+
+
+def learned_files(version: Version) -> set[str]:
+    return set(version.files).difference(_PRETRAINED)
+
+
+def learned_from(version: Version, rows: Iterable[Row]) -> set[str]:
+    """The names of the version's files that have learned from these rows of its own."""
+    taught, names = [row for row in rows if row.split != "pin"], learned_files(version)
+    theirs = set(generator_files(dict.fromkeys(names, Path())))
+    lost, known = set[str](), {*version.in_generator, NO_CALL}
+    # A generator goes on from earlier weights, so it also remembers rows that were set aside since.
+    if any(
+        row.split != "gate" and (version.engine == "generator" or known.issuperset(row.example.tools))
+        for row in taught
+    ):
+        lost |= theirs
+    if tools := {name for row in taught if row.aside is None for name in row.example.tools}:
+        # Whatever is not another tool's own counts as shared, like the router.
+        lost |= names.difference(theirs, *own_files({*version.known, NO_CALL} - tools))
+    return lost
 
 
 def generator_view(version: Version, tools: Collection[str]) -> Version:

@@ -26,6 +26,7 @@ from toolkeep.export.verification import Calls, Scores
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
 from toolkeep.tools.syntax import get_syntax
+from toolkeep.workflows.refit import whole
 
 if TYPE_CHECKING:
     from toolkeep.store.version import Version
@@ -66,7 +67,7 @@ def export_model(
     the store has none, one is trained first, with `settings`. `onnx` holds the tagger.
     """
     opened, out = Store(Path(store)), Path(out)
-    chosen = opened.current() if version is None else opened.version(version)
+    chosen = whole(opened, version, progress=progress)
     _check(opened, chosen, format, precision, verify)
     name, method = opened.path.resolve().name, Method.of(None, 0, settings)
     precision = (precision or "q8_0") if format == "gguf" else None

@@ -144,10 +144,15 @@ class Desk:
                 force=force,
                 progress=progress,
             )
+            left = {example.meaning_key for example, _ in update.left_out}
+            taught = [own for own in lesson if own.key not in left]
+            waiting = "".join(f' "{own.request}" still waits, because {why}.' for own, why in update.left_out)
+            if not taught:
+                raise InputError(f"No decision could be learned.{waiting}")
             with self._lock:
-                self.decisions.mark_learned(lesson, update.version)
+                self.decisions.mark_learned(taught, update.version)
             did = "learned" if update.changed else "already had"
-            return f"Version {update.version} {did} {count(len(lesson), 'decision')}.", update
+            return f"Version {update.version} {did} {count(len(taught), 'decision')}.{waiting}", update
 
         self._start("lesson", work)
 
@@ -170,14 +175,14 @@ class Desk:
             )
             with self._lock:
                 self.inbox.forget(example)
-            older = " Older versions' weights still learned from it; toolkeep prune deletes them."
-            return f"Erased, and version {erased.version} is without it." + older * bool(
-                erased.still_learned
-            ), None
+            if not erased.anything:
+                raise InputError("the store no longer has that example")
+            return f"Erased {erased} from every version. Version {erased.version} is current.", None
 
         self._start("erasure", work)
 
     def roll_back(self, version: int) -> None:
-        self._start(
-            "rollback", lambda _: (f"Version {toolkeep.rollback(self.store, version)} is current.", None)
-        )
+        def work(progress: Listener) -> tuple[str, None]:
+            return f"Version {toolkeep.rollback(self.store, version, progress=progress)} is current.", None
+
+        self._start("rollback", work)

@@ -49,6 +49,15 @@ def _checksum(fields: object) -> str:
     return files.checksum(json.dumps(fields, sort_keys=True).encode())
 
 
+def rewritten(first: Path, checksum: str) -> Path:
+    """A file that `erase` rewrote stands beside the first, so that the head can go over to it in one step."""
+    return first.with_stem(f"{first.stem}-{checksum[:16]}")
+
+
+def _latest(first: Path, checksum: str) -> Path:
+    return path if (path := rewritten(first, checksum)).exists() else first
+
+
 def _lost_head(path: Path, cause: str) -> StoreError:
     """Every command needs the head, so no command on this store is a way out."""
     return StoreError(
@@ -106,9 +115,10 @@ class Store:
         return [self._read(number, head) for number in sorted(head.versions)]
 
     def manifest_file(self, number: int, checksum: str) -> Path:
-        """One that `erase` rewrote stands beside the first, so that the head can go over to it in one step."""
-        rewritten = self.folder(number) / f"manifest-{checksum[:16]}.json"
-        return rewritten if rewritten.exists() else self.folder(number) / MANIFEST
+        return _latest(self.folder(number) / MANIFEST, checksum)
+
+    def record_file(self, home: int, checksum: str) -> Path:
+        return _latest(self.folder(home) / RECORD, checksum)
 
     def manifest(self, number: int, head: Head) -> bytes:
         return files.read_checked(self.manifest_file(number, head.versions[number]), head.versions[number])
@@ -148,28 +158,30 @@ class Store:
         if version.record is None:
             return version
         home, checksum = version.record
-        record = Record.model_validate_json(files.read_checked(self.folder(home) / RECORD, checksum))
+        record = Record.model_validate_json(files.read_checked(self.record_file(home, checksum), checksum))
         return version.but(latest=record.latest, best=record.best)
 
     def paths(self, version: Version) -> dict[str, Path]:
         return {name: self.folder(version.homes.get(name, version.number)) / name for name in version.files}
 
+    def was_pruned(self, number: int) -> InputError:
+        return InputError(f"{self.path}: version {number} was pruned; choose one that has its weights")
+
     def verified_files(self, version: Version) -> files.Verified:
+        assert version.refit is None, "workflows.refit.whole gives a version that can be used"
         if version.files and version.number in self.head().pruned:
-            raise InputError(
-                f"{self.path}: version {version.number} was pruned; choose one that has its weights"
-            )
+            raise self.was_pruned(version.number)
         return files.Verified(
             {name: (path, version.files[name]) for name, path in self.paths(version).items()}
         )
 
     def check(self, version: Version) -> None:
         """Raise `StoreError` if a file that the version needs is damaged."""
-        self.verified_files(version).check_all()
+        self.verified_files(version.but(refit=None)).check_all()
         for checksum in version.examples:
             files.verify(self.examples_file(checksum), checksum)
         if version.record:
-            files.verify(self.folder(version.record[0]) / RECORD, version.record[1])
+            files.verify(self.record_file(*version.record), version.record[1])
 
     def batch(self, checksum: str) -> list[Row]:
         path = self.examples_file(checksum)

@@ -42,6 +42,13 @@ class Entry(Config):
         return Tool(self.name, self.description, self.parameters, self.annotations)
 
 
+class Refit(Config):
+    """How the files that a version lost to an erasure are to be trained again."""
+
+    seed: int
+    settings: dict[str, Any]
+
+
 class Version(Config):
     number: int
     parent: int | None
@@ -74,6 +81,10 @@ class Version(Config):
     training: dict[str, Any] = Field(default_factory=dict)
     """How it was trained, for the record."""
     forced: bool = False
+    refit: Refit | None = Field(default=None, exclude_if=lambda given: given is None)
+    """Set while it lacks files, and so cannot answer. The current version never does."""
+    cleansed: bool = Field(default=False, exclude_if=lambda given: not given)
+    """Whether its erasures took the weights too. Earlier releases rewrote a manifest, and left those."""
 
     @cached_property
     def catalog(self) -> Catalog:

@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 from toolkeep.data.splits import Row
 from toolkeep.errors import InputError, StoreError
 from toolkeep.store import files, rows
-from toolkeep.store.store import FORMAT, HEAD, MANIFEST, RECORD, Head, Record, Store
+from toolkeep.store.store import FORMAT, HEAD, MANIFEST, RECORD, Head, Record, Store, rewritten
 from toolkeep.store.version import Version
 
 _LOCK = ".lock"
 _VERSIONED = (
-    r"examples/[0-9a-f]{16}\.jsonl|versions/\d{4,}/(?:manifest(?:-[0-9a-f]{16})?\.json|gate\.json|"
+    r"examples/[0-9a-f]{16}\.jsonl|versions/\d{4,}/(?:(?:manifest|gate)(?:-[0-9a-f]{16})?\.json|"
     r"adapter_config\.json|(?:adapter_)?model\.safetensors|tagger/.+\.(?:safetensors|onnx|json))"
 )
 _OURS = rf"{_VERSIONED}|toolkeep\.json|pending/[0-9a-f]{{16}}/.+"
@@ -104,7 +104,7 @@ class Writer:
         if place is None or place[1] != files.checksum(record):
             files.write(folder / RECORD, record)
             place = version.number, files.checksum(record)
-        examples = [own if isinstance(own, str) else self.add_examples(own) for own in batches if own]
+        examples = self._examples(batches)
         version = version.but(created=now(), homes=homes, record=place, examples=examples, latest={}, best={})
         manifest = version.model_dump_json(indent=1).encode()
         files.write(folder / MANIFEST, manifest)
@@ -113,6 +113,25 @@ class Writer:
         self._replace(head, current=version.number, versions=versions)
         self.drop_pending()
         return version
+
+    def complete(
+        self, version: Version, written: Mapping[str, Path], batches: Iterable[Sequence[Row] | str]
+    ) -> None:
+        """Give a stored version the files that it lacks. Those that it has stay, since others may share them."""
+        store, had = self._store, self._store.version(version.number).files
+        folder = store.folder(version.number)
+        for name in written.keys() - had:
+            with files.replacing(folder / name) as temporary:
+                _link_or_copy(written[name], temporary)
+        files.flush_folders(folder, *(path for path in folder.rglob("*") if path.is_dir()))
+        own = {name: had.get(name, checksum) for name, checksum in version.files.items()}
+        self.rewrite([version.but(files=own, examples=self._examples(batches))])
+        for pending in store.path.glob("pending/*"):
+            if any(path.is_relative_to(pending) for path in written.values()):
+                shutil.rmtree(pending)
+
+    def _examples(self, batches: Iterable[Sequence[Row] | str]) -> list[str]:
+        return [own if isinstance(own, str) else self.add_examples(own) for own in batches if own]
 
     def drop_pending(self) -> None:
         shutil.rmtree(self._store.path / "pending", ignore_errors=True)
@@ -137,13 +156,21 @@ class Writer:
         self.sweep()
 
     def rewrite(self, versions: Iterable[Version], dropped: Collection[int] = ()) -> None:
-        """Put other manifests in the place of these versions', and forget the `dropped` ones, in one step."""
-        head = self._store.head()
+        """Put other manifests in the place of these versions', and forget the `dropped` ones, in one step.
+
+        Each comes with its record, as `Store.with_record` gives it.
+        """
+        store, head = self._store, self._store.head()
         checksums = {number: checksum for number, checksum in head.versions.items() if number not in dropped}
         for version in versions:
+            record = Record(latest=version.latest, best=version.best).model_dump_json().encode()
+            place = version.record[0] if version.record else version.number, files.checksum(record)
+            if place != version.record:
+                files.write(rewritten(store.folder(place[0]) / RECORD, place[1]), record)
+            version = version.but(record=place, latest={}, best={}, cleansed=True)
             manifest = version.model_dump_json(indent=1).encode()
             checksums[version.number] = checksum = files.checksum(manifest)
-            files.write(self._store.folder(version.number) / f"manifest-{checksum[:16]}.json", manifest)
+            files.write(rewritten(store.folder(version.number) / MANIFEST, checksum), manifest)
         self._replace(
             head, versions=checksums, pruned=[number for number in head.pruned if number in checksums]
         )
@@ -160,7 +187,7 @@ class Writer:
             if version.number not in head.pruned:
                 needed.update(store.paths(version).values())
             if version.record:
-                needed.add(store.folder(version.record[0]) / RECORD)
+                needed.add(store.record_file(*version.record))
         for path in _ours(store.path):
             if path not in needed:
                 with files.writing(path):

@@ -49,6 +49,10 @@ class Caller:
         runtime = runtime if device == "auto" else runtime.changed({"device": device}, "device")
         self._store, self._floor = Store(store), floor
         self.version = self._store.version(version)
+        if self.version.refit:
+            from toolkeep.workflows.refit import whole  # Its gate scores through this module.
+
+            self.version = whole(self._store, version, runtime)
         self.catalog = self.version.catalog
         self._predictor = None
         self._readers: dict[str, ValueReader] = {}

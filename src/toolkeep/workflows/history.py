@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from toolkeep.errors import InputError, StoreError
+from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
 from toolkeep.store.writer import writer
+from toolkeep.workflows.refit import refit
 
 
-def rollback(store: str | Path, version: int | None = None) -> int:
+def rollback(store: str | Path, version: int | None = None, *, progress: Listener = ignore) -> int:
     """Make another version current, by default the one that the current one came from, and return its number.
 
     Weights, catalog and examples move together. Newer versions are kept, so this can also go forward.
@@ -16,7 +18,7 @@ def rollback(store: str | Path, version: int | None = None) -> int:
     with writer(opened) as changing:
         if version is None and (version := opened.current().parent) is None:
             raise InputError(f"{store} is at its first version; to go forward, name a version")
-        changing.switch(opened.version(version))
+        changing.switch(refit(opened, changing, version, None, progress))
     return version
 
 

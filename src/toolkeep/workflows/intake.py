@@ -1,9 +1,10 @@
 """What new tools and examples do to the catalog and the stored examples, worked out before any model is loaded."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
+from itertools import filterfalse
 
 from toolkeep.data import splits
 from toolkeep.data.example import Example, Turn
@@ -158,16 +159,23 @@ def _migrate(plan: Plan) -> None:
 
 def _without_tested_requests(inputs: Inputs, plan: Plan) -> list[Example]:
     tested = {example.request_key for example in inputs.test}
-    kept = [example for example in inputs.train if example.request_key not in tested]
-    if left_out := len(inputs.train) - len(kept):
-        log.warning("left out %s whose request is also a test row", count(left_out, "training example"))
     pinned = {row.example.meaning_key for row in plan.rows if row.split == "pin"}
-    free = [example for example in kept if not pinned or example.meaning_key not in pinned]
-    if left_out := len(kept) - len(free):
+    kept = _leave_out(plan, inputs.train, lambda own: own.request_key in tested, "is also a test row")
+    reason = "is pinned; unpin it, or teach it in other words"
+    return _leave_out(plan, kept, lambda own: own.meaning_key in pinned, reason) if pinned else kept
+
+
+def _leave_out(
+    plan: Plan, examples: Sequence[Example], unfit: Callable[[Example], bool], reason: str
+) -> list[Example]:
+    """The others. `reason` says what is the matter with a request."""
+    if left := list(filter(unfit, examples)):
+        first = left[0].origin or f'"{left[0].request}"'
         log.warning(
-            "left out %s whose request is pinned; teach it in other words", count(left_out, "example")
+            "left out %s whose request %s (the first is %s)", count(len(left), "example"), reason, first
         )
-    return free
+        plan.left_out += [(example, f"its request {reason}") for example in left]
+    return list(filterfalse(unfit, examples))
 
 
 def _dated(example: Example, now: datetime | None) -> Example:
@@ -187,22 +195,20 @@ def _exact(example: Example) -> tuple[str, str]:
 
 def _add(plan: Plan, examples: Sequence[Example], known: Mapping[str, Split], corrections: bool) -> list[Row]:
     """Add the examples that are not stored yet. Each supersedes stored ones with the same request."""
-    stored = {(_exact(row.example), calls_key(row.example.calls)): row for row in plan.rows}
-    unique = {(_exact(example), calls_key(example.calls)): example for example in examples}
     if corrections:
         held = {
             (row.example.near_key, calls_key(row.example.calls))
             for row in plan.rows
             if row.split == "gate" and not plan.version.tagged(row.example.tools)
         }
+        reason = "is one of the gate's cases, which are never trained on; teach it in other words"
+        examples = _leave_out(
+            plan, examples, lambda own: (own.near_key, calls_key(own.calls)) in held, reason
+        )
+    stored = {(_exact(row.example), calls_key(row.example.calls)): row for row in plan.rows}
+    unique = {(_exact(example), calls_key(example.calls)): example for example in examples}
+    if corrections:
         settled = {key for key, row in stored.items() if row.split == "correction"}
-        for key, example in unique.items():
-            if (example.near_key, calls_key(example.calls)) in held:
-                settled.add(key)
-                log.warning(
-                    "%s is one of the gate's cases, which are never trained on; teach it in other words",
-                    example.origin or f'"{example.request}"',
-                )
         new = [Row(example, "correction") for key, example in unique.items() if key not in settled]
     else:
         new = splits.assign(

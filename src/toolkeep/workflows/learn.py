@@ -78,7 +78,9 @@ def learn(
 
     if dry_run:
         plan = on_main(lambda: arrange(make_plan(), method))
-        return Update(plan.parent.number, changed=False, differences=differences(plan))
+        return Update(
+            plan.parent.number, changed=False, differences=differences(plan), left_out=tuple(plan.left_out)
+        )
     update = carry_out(opened, make_plan, method, force=force, progress=progress)
     if update.changed and (rows := on_main(lambda: test)):
         caller = Caller(store, version=update.version, runtime=method.settings.runtime)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from toolkeep.data.example import NO_CALL
+from toolkeep.data.example import NO_CALL, Example
 from toolkeep.data.reading.faults import count
 from toolkeep.data.splits import Row
 from toolkeep.engines import hub
@@ -36,6 +36,7 @@ class Plan:
     fresh: set[str] = field(default_factory=set)
     """The engines that start anew, from their pretrained models."""
     assignments: Mapping[str, Assignment] = field(default_factory=dict)
+    left_out: list[tuple[Example, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.stored = [list(batch) for batch in self.batches]

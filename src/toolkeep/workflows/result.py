@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from toolkeep.data.example import Example
 from toolkeep.errors import ToolkeepError
 from toolkeep.scoring.gate import Finding
 from toolkeep.scoring.outcome import Evaluation
@@ -27,6 +28,8 @@ class Update:
     stopped_by: str = ""
     advice: tuple[str, ...] = ()
     """In sentences: what most needs more examples, and which labels look wrong."""
+    left_out: tuple[tuple[Example, str], ...] = ()
+    """The given examples that could not be taught, each with the reason."""
 
 
 class GateRefused(ToolkeepError):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 
 from toolkeep.engines.auto import on_main
 from toolkeep.engines.generator.learning import strategies
@@ -89,10 +90,11 @@ def carry_out(
         writers: list[Writer] = []
         on_main(lambda: writers.append(stack.enter_context(writer(store))))
         plan = on_main(make_plan)
-        return apply(store, plan, method, lambda: writers[0], force=force, progress=progress)
+        update = _apply(store, plan, method, lambda: writers[0], force=force, progress=progress)
+    return replace(update, left_out=tuple(plan.left_out))
 
 
-def apply(
+def _apply(
     store: Store,
     plan: Plan,
     method: Method,

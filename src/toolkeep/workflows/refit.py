@@ -1,0 +1,63 @@
+"""Making anew the parts that a version lost to an erasure."""
+
+import logging
+from pathlib import Path
+
+from toolkeep.engines.auto import generator_files
+from toolkeep.engines.generator.model.settings import Runtime
+from toolkeep.engines.method import Method
+from toolkeep.progress import Listener, ignore
+from toolkeep.store.store import Store
+from toolkeep.store.version import Version
+from toolkeep.store.writer import Writer, writer
+from toolkeep.workflows import candidate as candidates
+from toolkeep.workflows.plan import Plan
+from toolkeep.workflows.retire import teach_declines
+
+log = logging.getLogger(__name__)
+
+
+def whole(
+    store: Store, number: int | None, runtime: Runtime | None = None, progress: Listener = ignore
+) -> Version:
+    """A version, by default the current one, that is ready to be used. Only a refit takes the store's lock."""
+    if (version := store.version(number)).refit is None:
+        return version
+    with writer(store) as changing:
+        return refit(store, changing, version.number, runtime, progress)
+
+
+def refit(
+    store: Store, changing: Writer, number: int, runtime: Runtime | None, progress: Listener
+) -> Version:
+    stored = store.version(number)
+    if stored.refit is None:
+        return stored
+    if number in store.head().pruned:
+        raise store.was_pruned(number)
+    log.info("Examples were erased from version %d, so what learned from them is trained again.", number)
+    settings = stored.refit.settings | {"runtime": (runtime or Runtime()).model_dump()}
+    method = Method.of(None, stored.refit.seed, settings)
+    rest = store.with_record(stored).but(refit=None)
+    plan = Plan(rest, rest, [store.batch(checksum) for checksum in rest.examples])
+    version, written = retrained(store, plan, method, progress)
+    changing.complete(version.but(forced=stored.forced), written, plan.files_of_examples())
+    return store.version(number)
+
+
+def retrained(
+    store: Store, plan: Plan, method: Method, progress: Listener
+) -> tuple[Version, dict[str, Path]]:
+    """The version and its new files, where the parent lacks some. The gate scores it, and cannot refuse it."""
+    version = plan.version
+    alone = version.engine == "generator"
+    unused = ("pin", "gate", "stop") if alone else ("pin",)
+    if all(row.built_in or row.split in unused for row in plan.rows):
+        return version.but(files={}, latest={}, best={}, scores={}, by_generator=[], in_generator=[]), {}
+    if (alone or version.in_generator) and not generator_files(store.paths(plan.parent)):
+        log.info("A generator cannot forget one example, so it is trained anew on the others.")
+        plan.start_anew("generator")
+        teach_declines(plan)
+    folder = candidates.folder_for(store, plan, method)
+    candidate = candidates.kept(folder) or candidates.build(store, plan, method, folder, progress)
+    return candidate.version, {name: folder / name for name in candidate.written}
