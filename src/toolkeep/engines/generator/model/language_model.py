@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from transformers import PreTrainedModel
 
+from toolkeep.cores import cores
 from toolkeep.engines import hub
 from toolkeep.engines.generator.model import (
     adapter,
@@ -36,6 +37,8 @@ class LanguageModel:
     """The model stays in evaluation mode: dropout would make results depend on how a batch is packed."""
 
     def __init__(self, model: PreTrainedModel, tokenizer: Any, tuning: Tuning, runtime: Runtime) -> None:
+        if torch.get_num_threads() > cores():  # torch does not know of a container's quota.
+            torch.set_num_threads(cores())
         self.model: PreTrainedModel = model.eval()
         self.tokenizer, self.tuning, self.runtime = tokenizer, tuning, runtime
         self.device = torch.device("cpu") if runtime.device == "cpu" else processes().device
