@@ -71,7 +71,7 @@ def _function_tool(function: Callable[..., Any]) -> Tool:
 # Bounded by size, because a program may list other names in an enum each time.
 @cached(LRUCache(CACHED_CHARACTERS, getsizeof=lambda entry: entry[1]), lock=threading.Lock())
 def _from_json(text: str) -> tuple[list[Tool], int]:
-    value, tools = json.loads(text), []
+    value, tools = json.loads(text), list[Tool]()
     operations = None if value.keys().isdisjoint(openapi.KEYS) else openapi.translate(value)
     for place, row in operations or [("", value)]:
         if isinstance(row, InputError):
