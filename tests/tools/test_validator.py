@@ -132,3 +132,30 @@ def test_verdicts_are_the_librarys(schema, cases):
 def test_required_arguments_wherever_they_are_named(definition):
     tool = read_tool(definition)
     assert (list(tool.properties), tool.required) == (["a", "b"], ["a"])
+
+
+def test_a_multiple_is_judged_in_decimals():
+    tool = taking({"multipleOf": 0.01})
+    assert not any(tool.problem({"x": cents / 100}) for cents in range(3000))
+    assert tool.problem({"x": 1e300}) is None
+    assert "not a multiple" in tool.problem({"x": 19.995})
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("date", ["2028-02-29"], ["2027-02-29", "tomorrow", "20270301"]),
+        ("time", ["07:00", "07:00:00Z"], ["7pm", "25:00"]),
+        ("date-time", ["2027-03-04T09:05:00.000+01:00"], ["2027-03-04", "2027-03-04T24:30:00"]),
+        ("duration", ["PT1H30M", "P2W"], ["P", "PT", "90"]),
+        ("email", ["a@example.com"], ["Ann", "to a@example.com"]),
+        ("uri", ["https://example.com/a?b=c"], ["the home page"]),
+        ("uuid", ["123e4567-e89b-12d3-a456-426614174000"], ["123e4567"]),
+        ("ipv4", ["192.0.2.1"], ["192.0.2", "192.0.2.300"]),
+        ("colour", ["anything"], []),
+    ],
+)
+def test_a_call_is_checked_against_its_format(name, good, bad):
+    tool = taking({"type": "string", "format": name})
+    assert not any(tool.problem({"x": value}) for value in good)
+    assert all(value in tool.problem({"x": value}) for value in bad)

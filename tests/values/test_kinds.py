@@ -5,7 +5,8 @@ from datetime import datetime
 import pytest
 
 from toolkeep.errors import InputError
-from toolkeep.values.kinds import breaks_format, declared, forms, mentions, spell
+from toolkeep.values.declared import declared
+from toolkeep.values.kinds import forms, mentions, spell
 
 NOW = datetime(2027, 1, 29, 10)
 
@@ -191,17 +192,3 @@ def test_the_plain_form_changes_nothing_and_an_unknown_one_is_refused():
 )
 def test_declared(schema, implied):
     assert declared(schema) == implied
-
-
-@pytest.mark.parametrize(
-    ("name", "good", "bad"),
-    [
-        ("date", ["2028-02-29", None], ["2027-02-29", "tomorrow", "20270301"]),
-        ("time", ["07:00", "07:00:00Z"], ["7pm", "25:00"]),
-        ("date-time", ["2027-03-04T09:05:00+01:00"], ["2027-03-04", "2027-03-04T24:30:00"]),
-        ("duration", ["PT1H30M", "P2W"], ["P", "PT", "90"]),
-    ],
-)
-def test_breaks_format(name, good, bad):
-    assert not any(breaks_format(value, {"format": name}) for value in good)
-    assert all(value in breaks_format(value, {"format": name}) for value in bad)

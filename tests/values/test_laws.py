@@ -9,7 +9,8 @@ from typing import get_args
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolkeep.values.kinds import Kind, breaks_format, forms, mentions, spell
+from toolkeep.tools.formats import breaks_format
+from toolkeep.values.kinds import Kind, forms, mentions, spell
 from toolkeep.values.languages import SPOKEN
 from toolkeep.values.names import listed, named, nearest
 from toolkeep.values.now import stated_now
@@ -118,7 +119,7 @@ def test_any_text_gives_well_formed_results(text):
             assert text[start:end] == text[start:end].strip() != ""
             assert len({value for value, _ in readings}) == len(readings) > 0
             for value, _ in readings:
-                assert not breaks_format(value, {"format": kind.replace("datetime", "date-time")})
+                assert not breaks_format(value, kind.replace("datetime", "date-time"))
                 assert {spell(kind, value, form) for form in forms(kind)} >= {value}
     names = [*text.split(), *(name for names in listed(text).values() for name in names)]
     spans = [(one.start, one.end) for one in named(text, names)]

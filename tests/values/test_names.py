@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 
@@ -72,6 +73,15 @@ def test_a_caller_cannot_spoil_the_cache():
 )
 def test_named(text, matches):
     assert [(text[one.start : one.end], *one.names, one.exact) for one in named(text, NAMES)] == matches
+
+
+def test_a_long_name_takes_memory_in_proportion():
+    named("two", NAMES)
+    tracemalloc.start()
+    found = named("the hall", ["x" * 10_000, "Hall"])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found and peak < 5_000_000
 
 
 def test_an_ordinal_may_be_in_digits():

@@ -9,6 +9,7 @@ from typing import Literal
 
 from toolkeep.tools.call import Call, calls_key
 from toolkeep.tools.json_text import dumps
+from toolkeep.values.words import Words
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -125,7 +126,8 @@ class Example(_Keyed):
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    """In lower case, and without punctuation."""
+    return [word for word in Words(text).folded if word[0].isalnum()]
 
 
 def _tokens(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from toolkeep.data.reading.chat import from_chat, to_chat
 from toolkeep.tools.arguments import unmet, with_nulls
 from toolkeep.tools.call import describe
 from toolkeep.tools.json_text import dumps, loads
-from toolkeep.values.now import stated_now
+from toolkeep.values.now import current, stated_now
 from toolkeep.values.words import Words
 
 Json = dict[str, Any]
@@ -74,7 +74,8 @@ def system_of(example: Example) -> str:
 
 def dated(example: Example) -> Example:
     """With its time settled, to the minute: a label such as tomorrow's date holds only for that time."""
-    now = example.now or (None if stated_now(system_of(example)) else datetime.now())
+    system = system_of(example)
+    now = example.now or (None if stated_now(system) else current(system).replace(tzinfo=None))
     return replace(example, now=now and now.replace(second=0, microsecond=0))
 
 

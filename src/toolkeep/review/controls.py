@@ -8,7 +8,7 @@ from typing import Any
 from toolkeep import Example, Tool
 from toolkeep.tools.arguments import Allowed
 from toolkeep.tools.json_text import dumps
-from toolkeep.values.kinds import declared
+from toolkeep.values.declared import declared
 
 _DATE, _TIME = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d"
 # The forms that a browser's own controls write: the control, whether it has seconds, and the shape of a value.

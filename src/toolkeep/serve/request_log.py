@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from toolkeep.data.example import Example
 from toolkeep.data.reading.chat import to_chat
 from toolkeep.engines.slots import system_text
 from toolkeep.serve.log_file import LogFile, write_row
-from toolkeep.values.now import stated_now
+from toolkeep.values.now import current, stated_now
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +29,6 @@ class RequestLog:
         # With no reply, so that `learn` cannot take the row for an example of no call.
         row: dict[str, Any] = {"messages": to_chat(example)["messages"][:-1]}
         if not stated_now(system_text(example)):
-            row["now"] = datetime.now().isoformat(timespec="minutes")
+            row["now"] = current(system_text(example)).replace(tzinfo=None).isoformat(timespec="minutes")
         with self._file.opened() as file:
             write_row(file, row)

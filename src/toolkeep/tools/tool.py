@@ -96,7 +96,7 @@ class Tool:
                 f"{self.name}: the arguments could not be checked in {MAX_VALIDATION_SECONDS:g} s; "
                 "simplify the schema's patterns and alternatives, or make the value smaller"
             )
-        except (OverflowError, RecursionError):
+        except (OverflowError, ValueError, RecursionError):
             return f"{self.name}: a value is too large or too deeply nested to check; make it smaller"
         if error is None:
             return None

@@ -2,13 +2,15 @@
 
 The library does the work. Replaced here are the keywords whose time a schema or a value could make
 exponential or quadratic: those that match patterns, `$ref` and `uniqueItems`. `properties` has a
-short cut.
+short cut. `multipleOf` counts in decimals, and `format` is checked.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -18,6 +20,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
+from toolkeep.tools.formats import breaks_format
 from toolkeep.tools.json_text import canonical
 from toolkeep.tools.limits import MAX_VALIDATION_SECONDS
 from toolkeep.tools.schema import Schema, resolve
@@ -25,7 +28,7 @@ from toolkeep.tools.schema import Schema, resolve
 _UNTIMED_STEPS = 50
 """An ordinary call ends within these, so that a pause of the garbage collector cannot fail it."""
 
-_PLAIN = {"type", "description", "title", "default", "format", "examples"}
+_PLAIN = {"type", "description", "title", "default", "examples"}
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 Errors = Iterator[ValidationError]
@@ -76,6 +79,21 @@ def _matches(pattern: str, text: str) -> bool:
 def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Errors:
     if isinstance(value, str) and not _matches(pattern, value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _format(validator: Any, name: Any, value: Any, schema: Schema) -> Errors:
+    if problem := breaks_format(value, name):
+        yield ValidationError(problem)
+
+
+def _multiple_of(validator: Any, step: float, value: Any, schema: Schema) -> Errors:
+    """As floats, 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and _decimal(value) % _decimal(step):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+def _decimal(number: float) -> Fraction:
+    return Fraction(repr(number)) if isinstance(number, float) and math.isfinite(number) else Fraction(number)
 
 
 def _properties(validator: Any, listed: Schema, value: Any, schema: Schema) -> Errors:
@@ -157,6 +175,8 @@ def _reference(validator: Any, reference: str, value: Any, schema: Schema) -> Er
 _KEYWORDS = {
     "properties": _properties,
     "pattern": _pattern,
+    "format": _format,
+    "multipleOf": _multiple_of,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,
     "unevaluatedProperties": _unevaluated_properties,

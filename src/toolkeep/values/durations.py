@@ -93,7 +93,7 @@ def _on_a_clock(now: datetime, parts: tuple[str, ...]) -> Lengths | None:
 GRAMMAR = Grammar()
 rule = GRAMMAR.add
 
-rule("measure", "NUMBER more? UNIT", _counted)
+rule("measure", "NUMBER|GROUPED more? UNIT", _counted)
 rule("measure", "article|another more? UNIT", lambda now, unit: _of_one(now, 1, unit))
 rule("measure", "SHARE|RATIO of? article? UNIT", _of_one)
 rule(

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from toolkeep.values.words import sentences
+
 Entry = tuple[str, str]
 _BULLET = re.compile(r"(?:[-*•+]|\d{1,3}[.)])\s+(.*)")
 _LABELLED = re.compile(r"([^:：]{1,80}?)[*_]{0,2}(?::[*_]{0,2}(?:\s+|$)|：)(.*)")
@@ -13,7 +15,6 @@ _LEAD_IN = re.compile(
     r"^(?:(?:the|your|these|here|are|following|available|known|die|los|las|verfügbaren?)\s+)+"
 )
 _TRAILER = re.compile(r"(?:\s+(?:are|is|include|available|sind|son|disponibles))+$")
-_SENTENCE_END = re.compile(r"(?<=\w{3}|.\s\w|\s\w\w|..[)\"'])(?<!\b(?:Dr|Mr|Ms|St|No))(?<!\bMrs)\.\s+|。")
 _ITEM = re.compile(r"""(?:"[^"]{0,200}"|\([^()]{0,200}\)|[^,;，、；|])+""")
 _LAST = re.compile(r"(?:^|\s)(?:and|or|und|oder|y|o)\s|和")
 _NOTE = re.compile(r"\s[(\[][^()\[\]]*[)\]]$|\s[-–—]\s.*")
@@ -69,13 +70,13 @@ def _lines(text: str) -> Iterator[Entry]:
         elif announced and line and not _NOT_A_LIST.search(line):
             yield from _names(heading, _items(line))
         elif line:
-            sentences = _SENTENCE_END.split(line)
-            for sentence in sentences:
-                yield from _sentence(sentence)
+            said = sentences(line)
+            for sentence in said:
+                yield from _sentence(sentence.removesuffix("。"))
             announced = line.startswith("#") or line.rstrip("*_").endswith((":", "："))
             # The keys of one YAML entry do not end the list that it is in.
             if announced or not _LABELLED.fullmatch(line):
-                heading = _heading(sentences[-1])
+                heading = _heading(said[-1])
         else:
             announced = False
 

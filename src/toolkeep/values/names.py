@@ -1,5 +1,6 @@
 """Names that a system message or an enum lists, and where a request says them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -58,7 +59,7 @@ def _words(text: str) -> list[Token]:
             and words[-1].word.isdigit()
         ):
             words[-1] = Token(words[-1].start, token.end, f"{words[-1].word}th")
-        elif token.word.isalnum() or token.word in _SIGNS:
+        elif token.word[0].isalnum() or token.word in _SIGNS:
             words.append(token._replace(word=_SIGNS.get(token.word, token.word)))
     return words
 
@@ -79,13 +80,18 @@ class _Index:
                 key = _joined(key, word)
                 self.having.setdefault(word, set()).add(name)
             self.spelled.setdefault(key, []).append(name)
-        self.starts = {key[:length] for key in self.spelled for length in range(1, len(key) + 1)}
+        self._keys = sorted(self.spelled)
         self._long = [
             word
             for word in [*self.having, *self.spelled]
             if len(word) >= _SHORTEST_WITH_TYPO and word.isalpha()
         ]
         self.variants = lru_cache(maxsize=2048)(self._variants)
+
+    def begins(self, said: str) -> bool:
+        """Whether some name begins so."""
+        at = bisect_left(self._keys, said)
+        return at < len(self._keys) and self._keys[at].startswith(said)
 
     def _variants(self, word: str) -> tuple[str, ...]:
         """The listed words of which this may be the plural, the singular or a misspelling."""
@@ -129,7 +135,7 @@ def _starting(text: str, words: list[Token], first: int, index: _Index) -> Itera
         for said, changes in ways.items():
             steps = [(token.word, 0), *((variant, 1) for variant in index.variants(token.word))]
             for word, cost in steps:
-                if changes + cost <= 2 and (key := _joined(said, word)) in index.starts:
+                if changes + cost <= 2 and index.begins(key := _joined(said, word)):
                     longer[key] = min(changes + cost, longer.get(key, 2))
         if not (ways := longer):
             return

@@ -80,6 +80,9 @@ def _read(words: str, language: str) -> tuple[str, Decimal] | None:
         whole = _read(words.removesuffix("einhalb").removesuffix("und"), language)
         return whole and ("spelled", whole[1] + Decimal("0.5"))
     written = _WRITTEN.fullmatch(alpha2digit(words, language, 0))
+    # "Zero one" is two digits.
+    if written and re.match(r"0\d", written[1]):
+        return None
     return written and ("ordinal" if written[2] else "spelled", Decimal(written[1].replace(",", ".")))
 
 

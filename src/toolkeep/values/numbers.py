@@ -8,6 +8,7 @@ from toolkeep.values.chart import Grammar
 Numbers = tuple[tuple[Decimal, str], ...]
 # Stands for the language, which only the finished phrase knows.
 WORDS = "words"
+OPERAND = "operand"
 
 
 def _words(value: Decimal | float) -> Numbers:
@@ -16,6 +17,13 @@ def _words(value: Decimal | float) -> Numbers:
 
 def _times(now: datetime, numbers: Numbers, factor: float) -> Numbers:
     return tuple((value * Decimal(str(factor)), rule) for value, rule in numbers)
+
+
+def _suffixed(now: datetime, numbers: Numbers, factor: int) -> Numbers:
+    """The K of "2700K" is sooner a unit than a thousand."""
+    value = numbers[0][0]
+    both = ((value * factor, "suffix:scale"), (value, "suffix:unit"))
+    return both if abs(value) < 1000 else both[::-1]
 
 
 def _plus(now: datetime, numbers: Numbers, part: Decimal) -> Numbers | None:
@@ -32,6 +40,12 @@ def _share(now: datetime, count: int | None, fraction: float) -> Decimal | None:
 
 def _decimals(now: datetime, numbers: Numbers, digits: str | Decimal) -> Numbers | None:
     return _plus(now, numbers, Decimal(f"0.{digits}")) if str(digits).isdecimal() else None
+
+
+def _coins(now: datetime, numbers: Numbers, cents: int) -> Numbers | None:
+    """As in "five dollars twenty". The second number may also count something else."""
+    total = _plus(now, numbers, Decimal(cents) / 100) if cents >= 10 else None
+    return total and tuple((value, "coins") for value, _ in total)
 
 
 def _whole(now: datetime, value: Decimal | str) -> int | None:
@@ -55,21 +69,24 @@ rule("number", "SHARE", lambda now, share: _words(share))
 rule("extra_number", "RATIO", lambda now, ratio: ((ratio, "fraction"),))
 rule("number", "NUMBER article? SCALE", _times)
 # A plain number is hidden by none around it: the 3 of "5 minus 3", and the "third" of "a third person".
-rule("plain_number", "(number) (minus) NUMBER")
+rule("plain_number", "(number) (minus) NUMBER", lambda now, numbers: ((numbers[0][0], OPERAND),))
 rule("plain_number", "ORDINAL", lambda now, value: ((value, "ordinal"),))
 rule("number", "minus NUMBER", lambda now, numbers: _times(now, numbers, -1))
-rule("number", "NUMBER below_zero", lambda now, numbers: _times(now, numbers, -1))
+rule("number", "NUMBER degrees? thermal? thermal? below_zero", lambda now, numbers: _times(now, numbers, -1))
 
 # An extra number hides none of the numbers inside it, since those may be meant instead.
-rule("extra_number", "NUMBER SUFFIX", _times)
+rule("extra_number", "NUMBER SUFFIX", _suffixed)
+rule("grouped", "minus GROUPED", lambda now, numbers: _times(now, numbers, -1))
+rule("extra_number", "GROUPED")
 rule("extra_number", "NUMBER with DIGITS|SPELLED", _decimals)
 rule("extra_number", "NUMBER tenths_follow DIGITS|SPELLED", _decimals)
 rule("extra_number", "article", lambda now: ((Decimal(1), "article"),))
 rule(
     "extra_number",
-    "NUMBER currency and? WHOLE hundredths?",
+    "NUMBER currency and? WHOLE hundredths",
     lambda now, numbers, cents: _plus(now, numbers, Decimal(cents) / 100),
 )
+rule("extra_number", "NUMBER currency and? WHOLE", _coins)
 rule(
     "extra_number",
     "SPELLED SPELLED",

@@ -1,7 +1,7 @@
 """The ways in which an argument may write a value of each kind."""
 
 from collections.abc import Callable
-from datetime import date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -46,21 +46,36 @@ def _date(layout: str) -> Callable[[str], Value]:
     return write
 
 
-def _twelve_hours(value: str) -> str:
-    at = time.fromisoformat(value)
-    return f"{at.hour % 12 or 12}:{at.minute:02} {'AM' if at.hour < 12 else 'PM'}"
-
-
-def _datetime(separator: str, seconds: bool, zone: str = "") -> Callable[[str], Value | None]:
-    def write(value: str) -> str | None:
-        at = datetime.fromisoformat(value)
-        if at.second and not seconds:
-            return None
-        return at.isoformat(separator, "seconds" if seconds else "minutes") + zone
+def _in_months(months: int) -> Callable[[float], Value | None]:
+    def write(value: float) -> Value | None:
+        years, rest = divmod(_exact(value), 365 * DAY)
+        return None if rest % (15 * DAY) else plain((years * 12 + rest / (30 * DAY)) / months)
 
     return write
 
 
+def _twelve_hours(at: datetime) -> str:
+    return f"{at.hour % 12 or 12}:{at.minute:02} {'AM' if at.hour < 12 else 'PM'}"
+
+
+def _datetime(form: str) -> Callable[[datetime], Value | None]:
+    precision = "milliseconds" if ".000" in form else "seconds" if ":SS" in form else "minutes"
+
+    def write(at: datetime) -> str | None:
+        if at.second and precision == "minutes":
+            return None
+        text = at.isoformat(form[10], precision)
+        return text.replace("+00:00", "Z") if form.endswith("Z") else text
+
+    return write
+
+
+OFFSET, UNIX = "+HH:MM", "Unix time"
+_DATETIMES = (
+    *(f"YYYY-MM-DDTHH:MM{rest}{zone}" for zone in ("", "Z", OFFSET) for rest in (":SS", "", ":SS.000")),
+    *(f"YYYY-MM-DD HH:MM{rest}" for rest in (":SS", "", f":SS{OFFSET}")),
+)
+# The writer of a time or a datetime takes a `datetime` that is already in the form's zone.
 WRITERS: dict[str, dict[str, Callable[[Any], Value | None]]] = {
     "number": {
         "number": lambda value: plain(_exact(value)),
@@ -80,26 +95,31 @@ WRITERS: dict[str, dict[str, Callable[[Any], Value | None]]] = {
         "D Month YYYY": _date("{d} {month} {y:04}"),
     },
     "time": {
-        "HH:MM": lambda value: value,
-        "HH:MM:SS": lambda value: f"{value}:00",
+        "HH:MM": lambda at: f"{at:%H:%M}",
+        "HH:MM:SS": lambda at: f"{at:%H:%M:%S}",
         "H:MM AM": _twelve_hours,
-        "HH:MM AM": lambda value: _twelve_hours(value).zfill(8),
-        "H:MM am": lambda value: _twelve_hours(value).lower(),
-        "H:MM": lambda value: value.removeprefix("0"),
+        "HH:MM AM": lambda at: _twelve_hours(at).zfill(8),
+        "H:MM am": lambda at: _twelve_hours(at).lower(),
+        "H:MM": lambda at: f"{at.hour}:{at.minute:02}",
+        "HH:MM:SSZ": lambda at: f"{at:%H:%M:%S}Z",
+        f"HH:MM:SS{OFFSET}": lambda at: at.isoformat(timespec="seconds")[11:],
+        "hour": lambda at: at.hour,
+        "minute": lambda at: at.minute,
     },
     "datetime": {
-        "YYYY-MM-DDTHH:MM:SS": _datetime("T", True),
-        "YYYY-MM-DDTHH:MM": _datetime("T", False),
-        "YYYY-MM-DDTHH:MM:SSZ": _datetime("T", True, "Z"),
-        "YYYY-MM-DDTHH:MMZ": _datetime("T", False, "Z"),
-        "YYYY-MM-DD HH:MM:SS": _datetime(" ", True),
-        "YYYY-MM-DD HH:MM": _datetime(" ", False),
+        **{form: _datetime(form) for form in _DATETIMES},
+        UNIX: lambda at: int(at.timestamp()),
+        f"{UNIX} in milliseconds": lambda at: int(at.timestamp()) * 1000,
     },
+    "digits": {"digits": str, "number": lambda digits: int(digits) if len(digits) < 27 else None},
     "duration": {
         "seconds": _in_units(1),
         "minutes": _in_units(60),
         "hours": _in_units(3600),
         "days": _in_units(DAY),
+        "weeks": _in_units(7 * DAY),
+        "months": _in_months(1),
+        "years": _in_months(12),
         "milliseconds": lambda value: plain(_exact(value) * 1000),
         "ISO 8601": _iso_duration,
         "HH:MM:SS": _clock_duration,

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from toolkeep.values.chart import Grammar, either
 from toolkeep.values.dates import Dates, moved
-from toolkeep.values.durations import DAY, Lengths
+from toolkeep.values.durations import DAY, Lengths, length
 
 Times = tuple[tuple[int, str], ...]
 Moments = tuple[tuple[datetime, str], ...]
 _HOUR = 3600
+ELAPSED = "elapsed"
+"""The rule of a time that is so many hours or minutes from now, which a change of the clocks moves."""
 # Each part of the day is the twelve hours from this one.
 _PARTS = {"am": 0, "morning": 0, "midday": 10, "afternoon": 11, "pm": 12, "evening": 13, "night": 18}
 
@@ -32,7 +34,8 @@ class Clock(NamedTuple):
 
 def _written(now: datetime, parts: tuple[str, ...]) -> Clock:
     hour, minute, second = (*map(int, parts), 0)[:3]
-    return Clock(hour, minute * 60 + second if second < 60 else _HOUR, len(parts[0]) == 2 and hour < 10)
+    padded = len(parts[0]) == 2 and (hour < 10 or len(parts) == 3)
+    return Clock(hour, minute * 60 + second if second < 60 else _HOUR, padded)
 
 
 def _dotted(now: datetime, parts: tuple[str, ...]) -> Clock | None:
@@ -128,16 +131,30 @@ def _undated(now: datetime, times: Times) -> Moments:
 
 
 def _from_now(now: datetime, lengths: Lengths) -> Moments:
-    return either((moved(now, lengths[0][0]), "relative"))
+    by = lengths[0][0]
+    return either((moved(now, by), ELAPSED if length(1, by.unit).nominal < DAY else "relative"))
 
 
 def _soon(now: datetime, lengths: Lengths) -> Times | None:
     by = lengths[0][0]
     if abs(by.nominal) >= DAY:
         return None
-    return (
-        ((now.hour * _HOUR + now.minute * 60 + now.second + int(by.nominal)) % DAY // 60 * 60, "relative"),
-    )
+    return (((now.hour * _HOUR + now.minute * 60 + now.second + int(by.nominal)) // 60 * 60, ELAPSED),)
+
+
+def _other_end(now: datetime, moments: Moments, times: Times, side: int) -> Moments | None:
+    """In "tomorrow from 3 pm to 5", the 5 is the first such time after the start. Side -1 gives a start."""
+
+    def nearest(at: datetime) -> datetime | None:
+        clock = at.hour * _HOUR + at.minute * 60 + at.second
+        return _at(at, side * min((side * (seconds - clock)) % DAY or DAY for seconds, _ in times))
+
+    return either(*((nearest(at), rule) for at, rule in moments)) if times else None
+
+
+def on_distant_day(now: datetime, dates: Dates, times: Times) -> Moments:
+    """As in "tomorrow, remind me to call at 5 pm"."""
+    return _on(now, tuple((day, "day:elsewhere") for day, _ in dates[:1]), times) or ()
 
 
 def _minutes(now: datetime, count: int | Decimal, unit: str | None = None) -> int | None:
@@ -198,7 +215,8 @@ rule(
     "time", "(PART) (comma?) (at|on?) CLOCK|HOUR", lambda now, part, clock: _settled(now, clock, part) or None
 )
 rule("time", "CLOCK|HOUR (on?) (date) (PART)", lambda now, clock, part: _settled(now, clock, part) or None)
-rule("time", "CLOCK|HOUR (until|dash) (SETTLED)", _before)
+rule("range_start", "CLOCK|HOUR (until|dash) (SETTLED)", _before)
+rule("time", "RANGE_START")
 rule("time", "SETTLED")
 rule("time", "CLOCK", _unsettled)
 rule("time", "HOUR (until) (hour)", _unsettled)
@@ -216,7 +234,7 @@ rule(
     "CLOCK|HOUR on? DATE_PART",
     lambda now, clock, both: _on(now, both[0], _settled(now, clock, both[1])),
 )
-rule("moment", "DATE comma? of? at|on|iso_t? SETTLED", _on)
+rule("moment", "DATE comma? of? at|on|iso_t? SETTLED|RANGE_START", _on)
 rule(
     "vague_moment",
     "DATE comma? at|on CLOCK|HOUR",
@@ -234,6 +252,20 @@ rule(
     lambda now, clock, dates: _on(now, dates, _unsettled(now, clock)),
 )
 rule("moment", "SETTLED on? DATE_PART", lambda now, times, both: _on(now, both[0], times))
+# The two ends of a range share their day.
+rule(
+    "range_end", "(MOMENT) (until|dash) SETTLED", lambda now, starts, times: _other_end(now, starts, times, 1)
+)
+rule(
+    "range_end",
+    "(MOMENT) (until|dash) CLOCK|HOUR",
+    lambda now, starts, clock: _other_end(now, starts, _unsettled(now, clock), 1),
+)
+rule(
+    "moment",
+    "SETTLED|RANGE_START (until|dash) (MOMENT)",
+    lambda now, times, ends: _other_end(now, ends, times, -1),
+)
 rule("moment", "OFFSET", _from_now)
 rule("moment", "now", lambda now: ((now, "relative"),))
 rule("undated", "TIME|LONE_HOUR", _undated)

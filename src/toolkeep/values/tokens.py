@@ -5,10 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-# Scripts without spaces, in which each character is a token: kana, Han and Thai.
-UNSPACED = "\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\u0e00-\u0e7f"
-_LETTER = rf"[^\W\d_{UNSPACED}¼-¾⅐-⅞²³¹ºª]"
-_TOKEN = re.compile(rf"\d+|{_LETTER}(?:{_LETTER}|[\u0300-\u036f])*|[^\s\-‐‑_]")
+from toolkeep.values.words import Words
+
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _QUOTES = str.maketrans("’‘`´“”", "''''\"\"")
 
@@ -26,5 +24,6 @@ def fold(word: str) -> str:
 
 
 def tokens(text: str) -> list[Token]:
-    """Runs of digits, runs of letters and single other characters. Hyphens and underscores count as spaces."""
-    return [Token(found.start(), found.end(), fold(found[0])) for found in _TOKEN.finditer(text)]
+    """Hyphens and underscores count as spaces."""
+    found = (Token(start, end, fold(text[start:end])) for start, end in Words(text).offsets)
+    return [token for token in found if token.word not in ("", "-", "‐", "_")]

@@ -74,9 +74,20 @@ class Words:
         return [(at, at + len(wanted)) for at in places if own[at : at + len(wanted)] == wanted]
 
 
+# A full stop after an initial, a title or a short number belongs to its sentence: "J. Smith", "3. März", "p.m.".
+_SENTENCE_END = regex.compile(
+    r"\n|(?<=[。！？])|(?<=[!?])\s|(?<=\.)(?<!(?:^|[^\w:-])(?:\p{L}|\d\d?|Dr|Mrs?|Ms|St|No|"
+    r"Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\.)\s"
+    r"|(?<=\d\.)\s(?=\p{Lu}\p{L}*:)"
+)
 _NAME_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
 
 
 def name_words(name: str) -> list[str]:
     """The words of a name in a program, in lower case: `getHTTPStatus_v2` has get, http, status, v and 2."""
     return [word.lower() for word in _NAME_WORD.findall(name)]
+
+
+def sentences(text: str) -> list[str]:
+    """Each with its closing mark. The end of a line ends one too."""
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]

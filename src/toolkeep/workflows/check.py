@@ -10,11 +10,8 @@ from toolkeep.data.reading.faults import Fault
 from toolkeep.data.reading.inputs import Inputs, gather
 from toolkeep.data.splits import Row
 from toolkeep.engines.assignment import assign
-from toolkeep.engines.slots import items
 from toolkeep.engines.tagger.limits import unreadable
-from toolkeep.tools.arguments import Allowed
-from toolkeep.tools.tool import Catalog, Tool
-from toolkeep.values.kinds import breaks_format
+from toolkeep.tools.tool import Tool
 
 _SAMPLE = 2000
 """Of a tool's examples: enough to tell its engine, and a bound on the time that it takes."""
@@ -49,26 +46,6 @@ def readable(inputs: Inputs, faults: Callable[[Sequence[Example]], list[str | No
     return replace(inputs, train=parts[0], test=parts[1], skipped=skipped)
 
 
-def misformatted(examples: Iterable[Example], catalog: Catalog) -> list[str]:
-    """A validator takes `format` as a mere note, but a date in another form teaches that form."""
-    formats = {
-        name: {
-            a: own
-            for a in tool.properties
-            if (own := [f for f in Allowed.of(tool, a).forms if "format" in f])
-        }
-        for name, tool in catalog.items()
-    }
-    return [
-        f"{example.origin}: {problem}"
-        for example in examples
-        for call in example.calls
-        for argument, forms in formats.get(call.name, {}).items()
-        for value in items(call.arguments.get(argument))
-        if (problem := breaks_format(value, forms[0]))
-    ]
-
-
 def report_on(inputs: Inputs) -> CheckReport:
     report = review(inputs)
     most = min(_SAMPLE, max(20, _ALL_SAMPLES // max(1, len(inputs.catalog))))
@@ -83,6 +60,4 @@ def report_on(inputs: Inputs) -> CheckReport:
         name: {"engine": own.engine, "reason": str(own) + " (a sample)" * (steps[name] > 1)}
         for name, own in assign(inputs.catalog, rows).items()
     }
-    return replace(
-        report, engines=engines, misformatted=misformatted(inputs.train + inputs.test, inputs.catalog)
-    )
+    return replace(report, engines=engines)

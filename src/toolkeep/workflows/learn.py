@@ -18,7 +18,7 @@ from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
 from toolkeep.tools.tool import Tool
 from toolkeep.workflows.caller import Caller
-from toolkeep.workflows.check import misformatted, readable
+from toolkeep.workflows.check import readable
 from toolkeep.workflows.intake import plan_learning
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import Update
@@ -66,7 +66,7 @@ def learn(
         if not inputs.train and not inputs.catalog:
             only_tests = ": test.* files are only scored, by toolkeep eval" if inputs.test else ""
             raise InputError(f"there is nothing to learn{only_tests}; give tools, examples or both")
-        report = replace(review(inputs, known), misformatted=misformatted(inputs.train, inputs.catalog))
+        report = review(inputs, known)
         for warning in report.warnings():
             log.warning("%s", warning)
         test.extend(inputs.test)

@@ -33,9 +33,8 @@ class ValueReader:
         utterance, slot = Utterance.of(example), self._slots[argument]
         if (span := utterance.words.span(start, end)) is None:
             raise InputError(f"characters {start} to {end} are not whole words of the request; move them")
-        if not (values := slot.read(utterance, span, slot.names(utterance, self._tool))):
-            raise InputError(
-                f'"{utterance.words.cut(span)}" is not one clear value for {argument}; '
-                "take other words, or give the value itself"
-            )
-        return max(values, key=lambda pair: pair[1])[0]
+        found = slot.resolve(utterance, span, slot.names(utterance, self._tool))
+        if not found.values:
+            problem = found.problem or f'{argument}: "{utterance.words.cut(span)}" is not one clear value'
+            raise InputError(f"{problem}; take other words, or give the value itself")
+        return found.values[0][0]

@@ -49,7 +49,6 @@ class CheckReport:
     validated: bool
     with_words: int = 0
     """Examples whose reply has words beside its calls. Only the calls are learned."""
-    misformatted: list[str] = field(default_factory=list)
     engines: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each tool, the `engine` that an `auto` store gives it to, and the `reason`."""
 
@@ -82,7 +81,6 @@ class CheckReport:
                 f"some tools have too few examples; give each at least {ENOUGH}",
                 [f"{name} has {self.train.get(name, 0)}" for name in self.too_few],
             ),
-            *line("some values break their argument's format", self.misformatted),
         ]
         if self.with_words:
             have = count(self.with_words, "example")

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from random import Random
 
-from toolkeep.data.example import Example, words
+from toolkeep.data.example import Example
 from toolkeep.data.writing.templates import fill
 from toolkeep.tools.tool import Catalog, Tool
+from toolkeep.values.words import name_words, sentences
 
 _VERBS = {
     "make": "add book buy create make new order place play post reserve schedule send set start write",
@@ -67,13 +68,9 @@ _ANY_SUBJECT = {"answer", "ask", "define", "internet", "knowledge", "translate",
 _ENDS_SUBJECT = {"by", "for", "from", "in", "of", "off", "on", "to", "with"}
 
 
-def _name_words(tool: Tool) -> list[str]:
-    return words(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", tool.name))
-
-
 def _subject(tool: Tool) -> str:
     """What follows the verb in the tool's name: the "shopping list" of `add_to_shopping_list`."""
-    name = _name_words(tool)
+    name = name_words(tool.name)
     verb = next((at for at, word in enumerate(name) if word in _COMMANDS), len(name))
     subject: list[str] = []
     for word in name[verb + 1 :]:
@@ -87,7 +84,7 @@ def _subject(tool: Tool) -> str:
 def _vocabulary(tool: Tool) -> set[str]:
     """The words of its name, its description and its choices, each without a final s."""
     choices = [schema.get("enum", ()) for schema in tool.properties.values() if isinstance(schema, dict)]
-    said = [*_name_words(tool), *words(f"{tool.description} {choices}".replace("_", " "))]
+    said = name_words(f"{tool.name} {tool.description} {choices}")
     return {word.removesuffix("s") for word in said}
 
 
@@ -109,7 +106,8 @@ def _negations(tool: Tool, examples: Sequence[Example]) -> Iterator[str]:
             command = _POLITE.sub("", example.request, count=1).rstrip(".!? ")
             verb, _, rest = command.partition(" ")
             # After a second clause, the negation would cover only the first.
-            if verb.lower() in _COMMANDS and rest and not re.search(r"[.!?;] |, | (?:and|but|then) ", rest):
+            alone = len(sentences(rest)) == 1 and not re.search(r"[;,] | (?:and|but|then) ", rest)
+            if verb.lower() in _COMMANDS and alone:
                 yield from (fill(negation, {"command": f"{verb.lower()} {rest}"}) for negation in _NEGATIONS)
 
 
@@ -120,10 +118,10 @@ def near_misses(
     subject = _subject(tool)
     served = _served(subject, catalog)
     # Beside a tool that cancels alarms, "don't wake me at 7" asks for it.
-    undone = "remove" in served and any(_FAMILIES.get(word) == "make" for word in _name_words(tool))
+    undone = "remove" in served and any(_FAMILIES.get(word) == "make" for word in name_words(tool.name))
     sorts = [[] if undone else list(_negations(tool, examples))]
     if subject:
-        if not any(_ANY_SUBJECT.intersection(_name_words(other)) for other in catalog.values()):
+        if not any(_ANY_SUBJECT.intersection(name_words(other.name)) for other in catalog.values()):
             sorts.append([fill(question, {"subject": subject}) for question in _QUESTIONS])
         actions = (action for family in _ACTIONS if family not in served for action in _ACTIONS[family])
         sorts.append([fill(action, {"subject": subject}) for action in actions])

@@ -97,6 +97,16 @@ class Grounding:
                             f"the request gives no clear value for {slot.name} of {call.name}"
                         )
                         continue
+                    if slot.readers or slot.shape:
+                        found = slot.resolve(utterance, span, slot.names(utterance, tool))
+                        if found.problem or found.rivals:
+                            either = " or ".join(map(str, found.rivals))
+                            missing[slot.name] = (
+                                found.problem or f"{slot.name} of {call.name} may be {either}"
+                            )
+                            continue
+                        if found.span != span and all(value != own for own, _ in found.values):
+                            span, spans, readings = found.span, [], found.values
                     stands = any(value == reading for reading, _ in readings) or (
                         spans and not slot.names(utterance, tool).own
                     )

@@ -4,7 +4,6 @@ The decoder verifies every guess, so a bad one costs a few tokens of a pass and 
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -16,10 +15,10 @@ from toolkeep.engines.generator.model.encoder import Encoder
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import loads
+from toolkeep.values.words import Words
 
 _EXAMPLES = 400
 """Of each tool."""
-_PIECE = re.compile(r"\w+|[^\w\s]")
 _OUTSIDE = ""
 _AHEAD = 60
 """Characters to draft once the first guess has proved wrong."""
@@ -45,9 +44,9 @@ class _Tagger:
             spans = [(name, start, end) for number, name, start, end in copied(example) if number == 0]
             self.usual |= example.calls[0].arguments
             last = (_OUTSIDE, "")
-            for piece in _PIECE.finditer(example.request):
-                tag = next((name for name, start, end in spans if start <= piece.start() < end), _OUTSIDE)
-                word, shape = _features(piece[0])
+            for first, after in Words(example.request).offsets:
+                tag = next((name for name, start, end in spans if start <= first < end), _OUTSIDE)
+                word, shape = _features(example.request[first:after])
                 self.words[tag][word] += 1
                 self.shapes[tag][shape] += 1
                 self.after_tag[last[0]][tag] += 1
@@ -65,11 +64,11 @@ class _Tagger:
         return (by_word[tag] + usual) / (sum(by_word.values()) + 1)
 
     def arguments(self, request: str) -> dict[str, Any]:
-        pieces = list(_PIECE.finditer(request))[:64]
+        pieces = Words(request).offsets[:64]
         beam: dict[str, tuple[float, list[str]]] = {_OUTSIDE: (1.0, [])}
         previous = ""
         for piece in pieces:
-            word, shape = _features(piece[0])
+            word, shape = _features(request[slice(*piece)])
             paths = {}
             for tag in self.totals:
                 score, path = max(
@@ -81,9 +80,9 @@ class _Tagger:
         tags = max(beam.values(), default=(0.0, []))[1]
         for at, (piece, tag) in enumerate(zip(pieces, tags, strict=False)):
             if tag != _OUTSIDE and tag not in spans:
-                spans[tag] = [piece.start(), piece.end(), at]
+                spans[tag] = [*piece, at]
             elif tag != _OUTSIDE and spans[tag][2] == at - 1:
-                spans[tag][1:] = piece.end(), at
+                spans[tag][1:] = piece[1], at
         return {name: self._typed(name, request[start:end]) for name, (start, end, _) in spans.items()}
 
     def _typed(self, name: str, text: str) -> Any:
