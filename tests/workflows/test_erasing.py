@@ -168,6 +168,22 @@ def test_an_older_version_loses_only_what_learned_and_is_refitted_when_used(impl
     assert store.current_number() == 5
 
 
+def test_a_generator_beside_the_tagger_is_lost_only_for_its_own_examples(tagged):
+    door = toolkeep.Tool("door", parameters={"type": "object", "properties": {"where": {"type": "object"}}})
+    rows = [
+        Example(row.request, [Call("door", {"where": row.calls[0].arguments})])
+        for row in tiny.examples("door")
+    ]
+    toolkeep.learn(tagged, tools=[door], examples=rows, settings=BOTH, force=True)
+    store, adapter = Store(tagged), "adapter_model.safetensors"
+    trained = store.current().files[adapter]
+    toolkeep.erase(tagged, matching="cool the attic", settings=BOTH)
+    assert store.version(3).files[adapter] == store.version(4).files[adapter] == trained
+    toolkeep.erase(tagged, matching="lock the attic", settings=BOTH)
+    assert toolkeep.Caller(tagged, version=3).call("shut the hall").calls == (Call("door", {"where": HALL}),)
+    assert store.version(3).files[adapter] in checksums(tagged) and trained not in checksums(tagged)
+
+
 def test_a_version_that_was_rolled_back_is_erased_too(implied):
     toolkeep.rollback(implied, 2)
     done = toolkeep.erase(implied, matching="quux", prune=True)
