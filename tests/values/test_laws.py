@@ -9,7 +9,10 @@ from typing import get_args
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from toolkeep.engines.slots import Utterance, find_slots
+from toolkeep.tools.call import Call
 from toolkeep.tools.formats import breaks_format
+from toolkeep.tools.tool import Tool
 from toolkeep.values.kinds import Kind, forms, mentions, spell
 from toolkeep.values.languages import SPOKEN
 from toolkeep.values.names import listed, named, nearest
@@ -51,6 +54,7 @@ FIGURES = [
     "٣",
 ]
 OTHERS = [
+    *("EST", "Z", "°F", "$", "%", "feet", "1e99", "0001-01-01T00:00", "9999-12-31 23:30"),
     "twenty",
     "second",
     "zero",
@@ -126,6 +130,33 @@ def test_any_text_gives_well_formed_results(text):
     assert all(left[1] <= right[0] for left, right in pairwise(spans))
     assert set(nearest(text, names)) <= set(names)
     assert stated_now(f"Today is 2027-03-10.\n{text}").date() == date(2027, 3, 10)
+
+
+ARGUMENTS = {
+    **{
+        name: {"type": "integer"} for name in ("celsius", "hours", "minutes", "hour", "order_id", "height_cm")
+    },
+    **{name: {"type": "string", "format": name} for name in ("date", "time", "date-time", "duration")},
+    "phone": {"type": "string", "pattern": "^[0-9]+$"},
+    "percent": {"type": "number"},
+    "size": {"enum": ["7", "half"]},
+}
+TOOL = Tool("all", parameters={"properties": ARGUMENTS})
+SLOTS = find_slots(TOOL, [])
+
+
+@quick
+@given(soup, st.integers(0, 9), st.integers(1, 3), st.sampled_from(["", "Date: 03/04/2027"]))
+def test_any_words_give_a_value_that_fits_or_say_why_not(text, first, length, system):
+    utterance = Utterance(f"{text} 7", system, datetime(2027, 3, 4))
+    first %= len(utterance.words)
+    span = first, min(first + length, len(utterance.words))
+    for slot in SLOTS:
+        found = slot.resolve(utterance, span, slot.names(utterance, TOOL))
+        assert found.problem or found.rivals or not TOOL.problem({slot.name: found.values[0][0]})
+    assert find_slots(
+        TOOL, [(utterance, Call("all", {"minutes": 7, "date-time": "2027-03-04T07:00:00+01:00"}))]
+    )
 
 
 def test_the_package_can_be_copied_to_a_device():

@@ -88,6 +88,9 @@ def outcome(arguments, marked, examples=(), **context):
         ("roots of 1 «5» 6", {156, 5}),
         ("«a 20» please", 20),
         ("«5 or 6»", {5, 6}),
+        ("plus or minus «2.5»", 2.5),
+        ("n=«20» k=5", {20000, 20}),
+        ("the ones «4.0» and 4.4", 4),
         ("«many»", REFUSED),
     ],
 )
@@ -101,6 +104,8 @@ def test_examples_and_types_settle_what_is_one_number():
     assert outcome({"x": {"type": "array", "items": INTEGER}}, "100 «200» 300") == 200
     assert outcome({"x": INTEGER}, "in «nineteen eighty»") == 1980
     assert outcome({"x": INTEGER}, "«2».5") == REFUSED
+    assert outcome({"exponent": INTEGER}, "2^«10»") == 10
+    assert outcome({"temperature": NUMBER}, "at «300»K") == 300
     assert outcome({"x": TEXT}, "pay 1,«000» now") == "1,000"
     assert outcome({"x": TEXT}, "play «One Two Three»") == "One Two Three"
     assert outcome({"x": {"enum": ["1", "2"]}}, "«2».5 rooms") == REFUSED
@@ -116,6 +121,7 @@ def test_examples_and_types_settle_what_is_one_number():
         (TEXT | {"pattern": "^[0-9]+$"}, "call 555-«0142»", "5550142"),
         (TEXT | {"pattern": "^[0-9]+$"}, "call «5550142» 2 times", "5550142"),
         (TEXT | {"pattern": "^[0-9]+$"}, "call «1».5", REFUSED),
+        (TEXT, "pay 20-45-77 «40112983»", "40112983"),
         (TEXT, "«oh oh seven»", "007"),
         (INTEGER, "ticket «four» two seven", 427),
         (INTEGER, "ticket «12» 30 times", 12),
@@ -156,6 +162,9 @@ def test_digits_may_be_spoken_one_by_one(schema, marked, value):
         ("minutes", INTEGER, "«1 500» minutes", 1500),
         ("minutes", INTEGER, "1 «500 minutes»", {1500, 500}),
         ("minutes", INTEGER, "«5» kg", REFUSED),
+        ("sodium_mM", NUMBER, "«40» mM", 40),
+        ("way", NUMBER | {"description": "The distance (in km)"}, "«500» meters", 0.5),
+        ("coil", NUMBER | {"description": "The inductance (L) of the part(s)"}, "«5» m", 5),
         ("years", NUMBER, "«18» months", 1.5),
     ],
 )
@@ -180,6 +189,9 @@ def test_what_another_argument_takes_is_not_converted():
     assert outcome({"amount": NUMBER, "currency": TEXT}, "«20» euros", [("send $5", 5)]) == 20
     assert outcome({"minutes": INTEGER, "hours": INTEGER}, "1 hour «5» minutes") == 5
     assert outcome({"hours": INTEGER, "minutes": INTEGER}, "«1» hour 5 minutes") == 1
+    assert outcome({"seconds": INTEGER, "minutes": INTEGER}, "3 min «20»") == 20
+    assert outcome({"minutes": INTEGER, "hours": INTEGER}, "«half» an hour") == 30
+    assert outcome({"heat": degrees["target"], "pressure_unit": TEXT}, "«68» Fahrenheit") == 20
     assert outcome({"height_ft": INTEGER, "height_in": INTEGER}, "«5» feet 11 inches") == 5
     assert outcome({"time": CLOCK, "timeZone": TEXT}, "at «3pm» EST") == "15:00"
     assert outcome({"hour": INTEGER, "minute": INTEGER}, "at «7»:30 pm") == 19
@@ -201,7 +213,7 @@ def test_what_another_argument_takes_is_not_converted():
         (LOCAL, "in «2 hours» time", "2027-03-10T11:00:00"),
         (CLOCK, "«3pm» UTC+5:30", "09:30"),
         (CLOCK, "«9pm» PST", REFUSED),
-        (INTEGER | {"description": "Unix time"}, "at «10 am»", 1804672800),
+        (INTEGER | {"description": "Unix time, in seconds"}, "at «10 am»", 1804672800),
     ],
 )
 def test_a_time_keeps_its_zone(schema, marked, value):

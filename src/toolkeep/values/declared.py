@@ -41,7 +41,20 @@ _OTHER_TEXT = (
 )
 _PROBE_SECONDS = 0.05
 # The last words of names: of text whose description may show a date within it, and of digits that count nothing.
-_TEXTS = {"query", "q", "filter", "search", "name", "filename", "path", "text", "body", "format", "id", "url"}
+_TEXTS = {
+    "query",
+    "q",
+    "filter",
+    "search",
+    "name",
+    "filename",
+    "path",
+    "text",
+    "body",
+    "format",
+    "id",
+    "range",
+}
 _CODES = {"id", "ids", "number", "numbers", "code", "codes", "pin", "zip", "zipcode", "phone", "extension"}
 _ONLY_DIGITS = re.compile(r"\^(?:\\d|\[0-9\])(?:[+*]|\{(\d{1,3})(,\d*)?\})\$")
 # How a description may write the parts of a form, and how a sample value shows them.

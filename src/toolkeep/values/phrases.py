@@ -26,7 +26,9 @@ def _parsed(text: str, now: datetime) -> Chart:
     chart, found = Chart(text), tokens(text)
     chart.add(figures(text))
     chart.add(spelled_numbers(text, found))
-    chart.add(one for one in known_words(found) if not _joins_a_range(text, one))
+    chart.add(
+        one for one in known_words(found) if not _joins_a_range(text, one) and not _is_margin(text, one)
+    )
     chart.add(list(digit_runs(chart)))
     for grammar in (numbers.GRAMMAR, durations.GRAMMAR, dates.GRAMMAR):
         grammar.apply(chart, now)
@@ -40,6 +42,10 @@ def _joins_a_range(text: str, word: Phrase) -> bool:
     if word.tag != "side" or not text[word.start : word.end].lower().startswith("t"):
         return False
     return bool(_RANGE_START.search(text, max(0, word.start - 20), word.start))
+
+
+def _is_margin(text: str, word: Phrase) -> bool:
+    return word.tag == "minus" and text[max(0, word.start - 8) : word.start].lower() == "plus or "
 
 
 def _days_with_parts(chart: Chart) -> Iterator[Phrase]:

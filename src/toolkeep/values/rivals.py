@@ -84,6 +84,8 @@ def divisible(text: str, readings: Sequence[Reading], marked: Sequence[str] = ()
     `marked` are the rules of the numbers inside it that may be meant.
     """
     way = readings[0].rule.partition(":")[0]
+    if way == "suffix":
+        return way if " " in text else None
     # No number of its own begins with a zero.
     if way in _DIVISIBLE and not (way == "space-grouped" and " 0" in text):
         return way

@@ -77,7 +77,7 @@ _TABLE = {
         "stone|~stones|~st": "6.35029318",
     },
     "speed": {
-        "meters per second|metres per second|m/s|mps": "1",
+        "meters per second|metres per second|meters a second|metres a second|m/s|mps": "1",
         "kilometers per hour|kilometres per hour|kilometers an hour|km per hour|km an hour|km/h|kmh|kph": "5/18",
         "miles per hour|miles an hour|mph": "0.44704",
         "knot(s)": "463/900",
@@ -186,8 +186,8 @@ def _index() -> _Index:
         re.compile(rf"(?i)[ \u00a0\u202f-]?{more}{degrees}(?P<unit>{any_unit})(?![a-zà-ÿ²³])"),
         re.compile(rf"(?i)(?<![a-z])(?P<unit>{signs}) ?\Z"),
         re.compile(
-            rf"(?i)(?:^|\b(?:in|as|as an?|number of|many|units?:?) |[(\[,] ?|(?=percent))(?:whole )?{degrees}"
-            rf"({any_unit})(?![\w²³^/])( per\b| or\b| and\b)?"
+            rf"(?i)(?:^|\b(?:in|as|as an?|number of|many|units?:?) |(?<!\w)[(\[]|, ?|(?=percent))(?:whole )?{degrees}"
+            rf"(?!in )({any_unit})(?![\w²³^/])( (?:per|or|and|squared)\b)?"
         ),
     )
 
@@ -231,14 +231,19 @@ def declared_unit(name: str, description: str = "") -> Unit | None:
     if "per" not in words:
         ends = [" ".join(words[-count:]) for count in (3, 2, 1)]
         for word in [*ends, *words[:1]]:
-            # An `in` or an `s` ends many names that count nothing, and a `stone` or a `bar` is a thing.
-            loose = len(words) > 1 and word == words[-1] and word in ("m", "g", "c", "f", "l", "mi")
+            # An `in` or an `s` ends many names that count nothing, `nM` is no meters, and a `bar` is a thing.
+            loose = (
+                len(words) > 1
+                and len(words[-2]) > 1
+                and word == words[-1]
+                and word in ("m", "g", "c", "f", "l", "mi")
+            )
             if word not in ("bar", "stone", "night") and (found := unit(word, loose)):
                 return found
     said = [
         (found, match[2])
         for match in _index().declared.finditer(description[:500])
-        if (found := unit(match[1], loose=match[0][0] in "(["))
+        if (found := unit(match[1], loose=match[0][0] in "([" and match[1].islower()))
     ]
     # "In Celsius or Fahrenheit" leaves the unit to another argument.
     if not said or (said[0][1] and not (is_money(said[0][0]) and said[0][1].lower() == " per")):
@@ -246,8 +251,8 @@ def declared_unit(name: str, description: str = "") -> Unit | None:
     return said[0][0]
 
 
-def chooses(name: Sequence[str], enum: Sequence[object], unit: Unit) -> bool:
-    """Whether an argument with these words in its name chooses among units such as this one."""
+def chooses(name: Sequence[str], enum: Sequence[object], counted: Sequence[str], unit: Unit) -> bool:
+    """Whether an argument with these words in its name chooses the unit of the one named `counted`."""
     if "currency" in name:
         return is_money(unit)
     if any(own.dimension == unit.dimension for value in enum for own, _ in _spelled(str(value))):
@@ -256,7 +261,10 @@ def chooses(name: Sequence[str], enum: Sequence[object], unit: Unit) -> bool:
         "time",
         "calendar",
     )
-    return not {"unit", "units"}.isdisjoint(name) and (systems or not enum)
+    # A `pressure_unit` is not that of a temperature.
+    of = set(name) - {"unit", "units", "from", "source", "input", "of", "measure", "measurement", "system"}
+    fitting = not of or not of.isdisjoint(counted)
+    return not {"unit", "units"}.isdisjoint(name) and fitting and (systems or not enum)
 
 
 def is_part(name: Sequence[str], other: Sequence[str]) -> bool:

@@ -11,17 +11,22 @@ from zoneinfo import ZoneInfo
 import tzdata
 
 
+def _local(at: datetime) -> datetime:
+    """The system has no offsets for the ends of the calendar, so a nearby leap year gives those."""
+    return at.replace(year=min(max(at.year, 4), 9996), tzinfo=None).astimezone()
+
+
 class _Machine(tzinfo):
     """The machine's zone with its changes of the clocks, for which the standard library has no object."""
 
     def utcoffset(self, at: datetime | None) -> timedelta | None:
-        return at and at.replace(tzinfo=None).astimezone().utcoffset()
+        return at and _local(at).utcoffset()
 
     def dst(self, at: datetime | None) -> None:
         return None
 
     def tzname(self, at: datetime | None) -> str | None:
-        return at and at.replace(tzinfo=None).astimezone().tzname()
+        return at and _local(at).tzname()
 
     def fromutc(self, at: datetime) -> datetime:
         return datetime.fromtimestamp(at.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)

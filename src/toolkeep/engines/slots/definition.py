@@ -99,6 +99,10 @@ def defined(tool: Tool, name: str) -> Slot:
     slot = slot.model_copy(update={"readers": coded, "case": "typed" if "string" in types else None})
     if not types & {"integer", "number"}:
         return slot
+    about = {*name_words(name), *name_words(description)}
+    if about & {"unix", "epoch"} and about & {"time", "timestamp", "since"}:
+        form = f"{UNIX} in milliseconds" if about & {"milliseconds", "ms"} else UNIX
+        return counting(slot, tool, None, ("datetime", form))
     unit = declared_unit(name, description)
     if unit and is_chosen(tool, name, unit):
         unit = declared_unit(name)
@@ -137,7 +141,7 @@ def counting(slot: Slot, tool: Tool, unit: Unit | None, clock: Reader | None = N
 def is_chosen(tool: Tool, name: str, unit: Unit) -> bool:
     """Whether another argument says which unit this one is in."""
     return any(
-        chooses(words, allowed.enum, unit)
+        chooses(words, allowed.enum, name_words(name), unit)
         for words, allowed in _others(tool, name)
         if "integer" not in allowed.types
     )
@@ -145,15 +149,12 @@ def is_chosen(tool: Tool, name: str, unit: Unit) -> bool:
 
 def _on_the_clock(tool: Tool, name: str, schema: Mapping[str, Any]) -> Reader | None:
     words = name_words(name)
-    if {"unix", "epoch"} & {*words, *name_words(str(schema.get("description", "")))}:
-        milliseconds = "millisecond" in str(schema.get("description", "")).lower() or "ms" in words
-        return "datetime", f"{UNIX} in milliseconds" if milliseconds else UNIX
-    if words[-1:] == ["minute"]:
-        return "time", "minute"
-    if words[-1:] != ["hour"] or "per" in words or schema.get("maximum") == 12:
+    if "per" in words or words[-1:] not in (["hour"], ["minute"]):
         return None
+    if words[-1] == "minute":
+        return "time", "minute"
     halves = any(str(value).lower() == "pm" for _, allowed in _others(tool, name) for value in allowed.enum)
-    return None if halves else ("time", "hour")
+    return None if halves or schema.get("maximum") == 12 else ("time", "hour")
 
 
 def _others(tool: Tool, name: str) -> Iterator[tuple[list[str], Allowed]]:

@@ -22,7 +22,7 @@ from toolkeep.values.rivals import ORDERS, Habits, conventions, divisible
 from toolkeep.values.shapes import describe, fits, is_digits, places
 from toolkeep.values.times import ELAPSED
 from toolkeep.values.units import UNCONVERTED, nearest_whole
-from toolkeep.values.words import Span
+from toolkeep.values.words import Span, name_words
 
 CASES: dict[str, Callable[[str], str]] = {
     "typed": str,
@@ -32,6 +32,8 @@ CASES: dict[str, Callable[[str], str]] = {
 }
 # What joins a figure to more of itself where no phrase reads them all, as in 1.2.3, 2^10 and 1e999.
 _CUT_BEFORE, _CUT_AFTER = re.compile(r"\d(?:\.|[eE^][+-]?)\Z"), re.compile(r"(?:\.|[eE^][+-]?)\d")
+# Words in the names of arguments that take a side of 2^10, and of those whose 300K is no thousands.
+_OPERANDS, _THERMAL = {"base", "exponent", "power"}, {"temperature", "temp"}
 
 
 class Names(NamedTuple):
@@ -206,18 +208,15 @@ class Slot(Config):
         near = [one for one in found if overlap(one, span)]
         near = [one for one in near if found[one][0].rule != "article"] or near
         if self.shared and "duration" in kinds:
-            lengths = [one for one in utterance.mentions("duration") if one in found]
-            near = [one for one in near if len(outermost(part for part in lengths if inside(part, one))) < 2]
+            near = [one for one in near if not _is_sum(utterance, one)]
         if self.case and not is_digits(self.shape) and ("number", "digits") not in self.readers:
             # The rest of a text is a part of the value.
             near = [one for one in near if one == span or inside(span, one)]
         wholes = _meant(near, span)
         if "digits" in kinds and wholes and wholes[0] in self._found(utterance, "digits"):
-            return (
-                [span]
-                if self.many and span in found and is_digits(self.shape) and self._alone(utterance, span)
-                else wholes
-            )
+            # Digits of the right length are one item of a list, whatever follows them.
+            item = self.many and "{" in str(self.shape) and fits(self.shape, utterance.words.cut(span))
+            return [span] if item and span in found else wholes
         if not (joined := self.joined(utterance, span) if "number" in kinds else None):
             return wholes
         number, way = joined
@@ -226,10 +225,6 @@ class Slot(Config):
         if not parts or habits.prefer(whole, part):
             return wholes
         return parts if self.many or way == OPERAND or habits.prefer(part, whole) else wholes + parts
-
-    def _alone(self, utterance: Utterance, span: Span) -> bool:
-        """Whether these digits have the one length that its values have."""
-        return "+" not in str(self.shape) and fits(self.shape, utterance.words.cut(span))
 
     @staticmethod
     def joined(utterance: Utterance, span: Span) -> tuple[Span, str] | None:
@@ -300,6 +295,8 @@ class Slot(Config):
         """The readings that the argument's type and the rest of the context leave."""
         options = list(self.written(utterance, span, reader))
         out = {"spoken-pair:cents"} if self._counts else set()
+        if _THERMAL.intersection(name_words(self.name)):
+            out.add("suffix:scale")
         if all(any(order in conventions(own.rule) for _, own in options) for order in ORDERS):
             # A date that is typed in the argument's own form is meant so.
             typed = [option for option in options if option[0] == utterance.words.cut(span)]
@@ -325,7 +322,9 @@ class Slot(Config):
         if kind in ("number", "digits"):
             text, (start, end) = utterance.words.text, utterance.words.characters(span)
             cut = _CUT_BEFORE.search(text, max(0, start - 3), start) or _CUT_AFTER.match(text, end)
-            return "is only a part of a number" if cut and utterance.words.cut(span).isdecimal() else None
+            operand = cut and "^" in cut[0] and _OPERANDS.intersection(name_words(self.name))
+            partial = cut and not operand and utterance.words.cut(span).isdecimal()
+            return "is only a part of a number" if partial else None
         if self.timed and "no-time" in conventions(own.rule):
             return "gives no time of day"
         if kind in ("time", "datetime") and own.rule in (ELAPSED, "relative") and not has_clock(now, system):
@@ -345,6 +344,17 @@ class Slot(Config):
 
     def _refused(self, utterance: Utterance, span: Span, why: str) -> Resolved:
         return Resolved(span, [], problem=f'{self.name}: "{utterance.words.cut(span)[:80]}" {why}')
+
+
+def _is_sum(utterance: Utterance, span: Span) -> bool:
+    """Whether a length of time goes on in a smaller unit, as "1 hour 5 minutes" and "3 min 20" do."""
+    lengths = [one for one in utterance.mentions("duration") if inside(one, span)]
+    counts = [
+        one
+        for one, own in utterance.mentions("number").items()
+        if inside(one, span) and isinstance(own[0].value, int) and own[0].rule != "article"
+    ]
+    return any(first[1] <= second[0] for first in lengths for second in counts)
 
 
 def _one_of(names: tuple[str, ...], span: Span) -> Resolved:

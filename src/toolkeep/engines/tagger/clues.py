@@ -22,7 +22,7 @@ SHAPES = 13
 EDGE_WEIGHTS = (-2.5, -2.5, -2.0)
 """What the last three shapes cost before training: a span that begins inside a compound such as an address, one
 that ends inside it, and one that holds the end of a sentence."""
-_COMPOUND = re.compile(r"[A-Za-z0-9]+(?:[-_./:@+=?&#]+[A-Za-z0-9]+)+")
+_COMPOUND = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[-_./:@+=?&#]++[A-Za-z0-9]++)+")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?](?= [A-Z])")
 _LONGEST_SEEN = 24
 
