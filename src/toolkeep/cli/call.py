@@ -1,7 +1,9 @@
 """The commands that use a version: `call` and `eval`."""
 
+import itertools
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +15,11 @@ from toolkeep.cli.output import ask, err, out, print_json, suggest
 from toolkeep.errors import InputError, ToolkeepError
 
 if TYPE_CHECKING:
+    from toolkeep.data.example import Turn
     from toolkeep.engines.base import Answer
     from toolkeep.tools.call import Call
-    from toolkeep.tools.tool import Catalog, Tool
+    from toolkeep.tools.tool import Tool
+    from toolkeep.workflows.caller import Caller
 
 
 def call(
@@ -25,10 +29,13 @@ def call(
     yes: Annotated[
         bool, typer.Option("--yes", help="With --run, run destructive calls without asking.")
     ] = False,
+    chat: Annotated[
+        bool, typer.Option("--chat", help="The lines are the turns of one conversation.")
+    ] = False,
     as_json: options.Json = False,
     module: options.Module = None,
     mcp: options.Mcp = None,
-    floor: options.Floor = 0.0,
+    floor: options.Floor = None,
     version: options.VersionNumber = None,
     system: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A system message: a date, or names.")
@@ -36,7 +43,7 @@ def call(
     now: options.Now = None,
     tools: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The tools on offer, whose schemas every call satisfies."),
+        typer.Option(metavar="FILE", help="The tools on offer, learned or not."),
     ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each argument's words, and the runners-up.")
@@ -45,6 +52,7 @@ def call(
 ) -> None:
     """Turn a request into calls."""
     from toolkeep.data.reading.faults import printable
+    from toolkeep.dialogue.conversation import continued
     from toolkeep.tools.call import describe
     from toolkeep.tools.json_text import dumps
     from toolkeep.tools.running import open_runner
@@ -57,24 +65,35 @@ def call(
         )
     with open_runner(module=module, mcp=mcp, confirm=(lambda _: True) if yes else _ask) as runner:
         caller, status = Caller(store, version=version, floor=floor, device=device), 0
-        offered = None if tools is None else _offered(tools, caller.catalog)
+        offered = None if tools is None else _offered(tools, caller)
         catalog = caller.catalog.with_tools(
             tool.over(caller.catalog.get(tool.name)) for tool in offered or ()
         )
-        for where, text in [("", request)] if request is not None else _lines():
+        history: tuple[Turn, ...] | None = None
+        first = [] if request is None else [("", request)]
+        for where, text in itertools.chain(first, _lines() if chat or not first else ()):
             reply: dict[str, Any] = {"calls": [], "confidence": 0.0}
             try:
-                answer = caller.call(text, system=system, now=now, tools=offered)
-                reply, line = answer.to_json(explain=explain), describe(answer.calls)
-                if answer.problem:
+                query = caller.query(text, system=system, now=now, tools=offered)
+                example = replace(query.example, history=history or query.example.history)
+                (answer,) = caller.answer([replace(query, example=example, policies=not run)])
+                reply, line = (
+                    answer.to_json(explain=explain),
+                    (chat and answer.question) or describe(answer.calls),
+                )
+                if answer.question and not chat and not answer.problem:
+                    err.print(printable(f"warning: {where}{answer.explanation.reason}: {answer.question}"))
+                elif answer.problem and not (chat and answer.question):
                     err.print(printable(f"warning: {where}there is no valid call: {answer.problem}"))
                 if explain and not as_json:
                     err.print(_explained(answer))
                 if run and answer.calls:
                     reply["results"] = results = runner.run_all(answer.calls, catalog)
                     line = "; ".join(f"{c} = {dumps(r)}" for c, r in zip(answer.calls, results, strict=True))
+                if chat:
+                    history = continued(example, answer, list(map(dumps, reply.get("results", ()))))
             except ToolkeepError as error:
-                if request is not None:
+                if request is not None and not chat:
                     raise
                 # Every line of input still gets its line of output, so that a script can pair them.
                 err.print(printable(f"error: {where}{error}"), style="red")
@@ -90,23 +109,30 @@ def _ask(call: "Call") -> bool:
     return ask(f"Run {call}?", f"{call} runs only after a yes")
 
 
-def _offered(path: Path, known: "Catalog") -> "list[Tool]":
+def _offered(path: Path, caller: "Caller") -> "list[Tool]":
     from toolkeep.data.reading.inputs import read_inputs
 
     if not (catalog := read_inputs([path]).catalog):
         raise InputError(f"--tools {path}: it defines no tool; name a file of tools")
-    if unknown := [name for name in catalog if name not in known]:
-        err.print(f"warning: {', '.join(unknown)} cannot be called before it is learned", style="yellow")
+    if unknown := [name for name in catalog if not caller.can_call(name)]:
+        err.print(
+            f"warning: {', '.join(unknown)} is retired, or needs examples, and is not called", style="yellow"
+        )
     return list(catalog.values())
 
 
 def _explained(answer: "Answer") -> str:
+    from toolkeep.data.reading.faults import printable
+
     why = answer.explanation
     lines = [f"The {why.engine or 'store'} answered, with a confidence of {answer.confidence:.2f}."]
     lines += [f"  because {why.reason}"] * bool(why.reason)
-    lines += [f'  {source.tool}.{source.argument} is from "{source.words}"' for source in why.sources]
+    for source in why.sources:
+        turn = "" if source.turn is None else f", in message {source.turn + 1}"
+        lines.append(f'  {source.tool}.{source.argument} is from "{source.words}"{turn}')
+    lines += [f'  no argument takes "{loose.words}"' for loose in why.loose]
     lines += [f"  runner-up, at {chance:.2f}: {other}" for other, chance in why.runners_up]
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))
 
 
 def _lines() -> Iterator[tuple[str, str]]:
@@ -121,7 +147,7 @@ def evaluate(
         list[Path] | None, typer.Argument(metavar="[PATH...]", help="Examples. Default: the gate's cases.")
     ] = None,
     as_json: options.Json = False,
-    floor: options.Floor = 0.0,
+    floor: options.Floor = None,
     version: options.VersionNumber = None,
     min_accuracy: Annotated[
         float | None,

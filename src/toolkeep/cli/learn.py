@@ -21,6 +21,7 @@ Syntax = Annotated[str | None, typer.Option(metavar="hermes|compact", help="How 
 def init(
     store: options.StoreDir,
     engine: options.Engine = None,
+    reader: options.Reader = None,
     encoder: options.Encoder = None,
     model: Model = None,
     syntax: Syntax = None,
@@ -33,12 +34,10 @@ def init(
     from toolkeep.workflows.init import init
 
     tuning = options.tuning(full, rank, top_layers)
-    init(store, engine=engine, encoder=encoder, model=model, syntax=syntax, tuning=tuning)
+    init(store, engine=engine, reader=reader, encoder=encoder, model=model, syntax=syntax, tuning=tuning)
     made = Store(store).current()
-    out.print(
-        f"Made the store {store} for {(made.encoder or made.base).model}, with the engine {made.engine}."
-    )
-    suggest(f"toolkeep learn {store} TOOLS EXAMPLES")
+    out.print(f"Made the store {store} for {made.models}, with the engine {made.engine}.")
+    suggest(f"toolkeep learn {store} TOOLS [EXAMPLES]")
 
 
 def learn(
@@ -145,6 +144,7 @@ def retire(
 def rebuild(
     store: options.StoreDir,
     engine: options.Engine = None,
+    reader: options.Reader = None,
     encoder: options.Encoder = None,
     model: Model = None,
     syntax: Syntax = None,
@@ -165,6 +165,7 @@ def rebuild(
         lambda progress: rebuild(
             store,
             engine=engine,
+            reader=reader,
             encoder=encoder,
             model=model,
             syntax=syntax,

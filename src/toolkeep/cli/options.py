@@ -10,7 +10,10 @@ StoreDir = Annotated[Path, typer.Argument(metavar="DIR", help="The store's folde
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(help="Fixes the order of the examples and a new adapter's weights.")]
 Force = Annotated[bool, typer.Option("--force", help="Promote the candidate even if the gate refuses it.")]
-Floor = Annotated[float, typer.Option(min=0, max=1, help="Give no call below this confidence.")]
+Floor = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="Give no call below this confidence, in place of each tool's own floor."),
+]
 VersionNumber = Annotated[
     int | None, typer.Option("--version", help="Use this version, not the current one.")
 ]
@@ -28,8 +31,12 @@ Engine = Annotated[
     Literal["auto", "tagger", "generator"] | None,
     typer.Option(help="auto is the tagger, and the generator for what the tagger cannot express."),
 ]
+Reader = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help='A folder with another reader, or "default" for the package\'s.'),
+]
 Encoder = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The tagger's BERT-like model, or its folder.")
+    str | None, typer.Option(metavar="NAME", help="A BERT-like model or its folder, for another language.")
 ]
 Device = Annotated[Literal["auto", "cpu"], typer.Option(help="Where the generator runs.")]
 Now = Annotated[

@@ -19,7 +19,7 @@ def serve(
     ] = None,
     floor: Annotated[
         float | None,
-        Option(help="Return no call below this confidence. Default: 0.5 with a fallback, else 0."),
+        Option(help="Return no call below this confidence. Default: each tool's own floor."),
     ] = None,
     fallback: Annotated[
         str | None,

@@ -85,6 +85,11 @@ class Example(_Keyed):
         return (*self.history, Turn("user", self.request), *self.steps)
 
     @property
+    def follows(self) -> bool:
+        """Whether anything was said before the request, a system message aside."""
+        return any(turn.role != "system" for turn in self.history)
+
+    @property
     def tools(self) -> tuple[str, ...]:
         """The tools that it calls, each once, or `NO_CALL`."""
         if len(self.calls) == 1:

@@ -10,7 +10,7 @@ from toolkeep.engines.tagger import labels
 from toolkeep.tools.tool import Catalog
 
 _SHOWN = 3
-_DELIBERATE = (labels.NESTED, labels.FOLLOW_UP, labels.CHAIN)
+_DELIBERATE = (labels.NESTED, labels.CHAIN)
 """No one writes these by accident, as they may misspell a value."""
 
 

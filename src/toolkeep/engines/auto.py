@@ -11,8 +11,9 @@ from toolkeep.data.example import NO_CALL, Example
 from toolkeep.data.splits import Row
 from toolkeep.engines.base import Explanation, Files, Learner, Lesson, Prediction, Predictor, Query, Trained
 from toolkeep.engines.generator.learner import GeneratorLearner
+from toolkeep.engines.interpretation import Follower
 from toolkeep.engines.method import Method
-from toolkeep.engines.tagger.files import GRAPH, TOKENIZER, cases_file, head_file
+from toolkeep.engines.tagger.files import GRAPH, READER, TOKENIZER, cases_file, head_file
 from toolkeep.engines.tagger.learner import TaggerLearner
 from toolkeep.progress import Listener
 from toolkeep.store.files import Verified
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_PRETRAINED = (GRAPH, TOKENIZER)
+_PRETRAINED = (GRAPH, TOKENIZER, *READER)
 """The tagger's files that have learned from no example."""
 
 
@@ -37,14 +38,20 @@ def on_main(work: Callable[[], T]) -> T:
     return processes().on_main(work)
 
 
-def learner(version: Version, method: Method, examples: Callable[[], Iterable[Example]] = tuple) -> Learner:
+def learner(
+    version: Version,
+    method: Method,
+    examples: Callable[[], Iterable[Example]] = tuple,
+    follow: Callable[[Follower], Predictor] = lambda engine: engine,
+) -> Learner:
+    """`follow` makes an engine that reads one turn at a time answer whole conversations."""
     settings = method.settings
     generator = GeneratorLearner(
         settings.recipe, method.strategy, settings.strategy, settings.runtime, examples
     )
     if version.engine == "generator":
         return generator
-    return _Both(TaggerLearner(settings.tagger, settings.recipe.time_budget), generator)
+    return _Both(TaggerLearner(settings.tagger, settings.recipe.time_budget), generator, follow)
 
 
 def generator_examples(version: Version, rows: Iterable[Row]) -> list[Example]:
@@ -63,11 +70,24 @@ def generator_files(files: Files) -> Files:
     return files.only(names) if isinstance(files, Verified) else {name: files[name] for name in names}
 
 
-def starting_files(files: Verified, fresh: Collection[str], *, same_encoder: bool) -> Files:
+def starting_files(files: Verified, fresh: Collection[str], parent: Version, version: Version) -> Files:
     """What training goes on from, when the engines named in `fresh` start anew."""
     theirs = generator_files(files)
     kept = [name for name in files if ("generator" if name in theirs else "tagger") not in fresh]
-    return files.only([*kept, *(name for name in _PRETRAINED if same_encoder and name in files)])
+    same = [GRAPH, TOKENIZER] * (version.encoder == parent.encoder) + [*READER] * (
+        version.reader == parent.reader
+    )
+    return files.only([*kept, *(name for name in same if name in files)])
+
+
+def reads_definitions(version: Version) -> bool:
+    """Whether it can call a tool that has no examples."""
+    return version.engine != "generator"
+
+
+def untested(version: Version) -> list[str]:
+    """The tools that are called by their definitions alone."""
+    return [n for n in version.catalog if reads_definitions(version) and head_file(n) not in version.files]
 
 
 def own_files(tools: Collection[str]) -> tuple[set[str], set[str]]:
@@ -118,8 +138,9 @@ def generator_lesson(lesson: Lesson, *, fresh: bool) -> Lesson | None:
 
 @dataclass(frozen=True)
 class _Both:
-    tagger: Learner
+    tagger: TaggerLearner
     generator: Learner
+    follow: Callable[[Follower], Predictor]
 
     def faults(self, version: Version, examples: Sequence[Example]) -> list[str | None]:
         return self.tagger.faults(version, examples)
@@ -140,7 +161,7 @@ class _Both:
         )
 
     def load(self, files: Files, version: Version) -> Predictor:
-        tagger = self.tagger.load(files, version)
+        tagger = self.follow(self.tagger.load(files, version))
         if not version.by_generator:
             return tagger
         view = generator_view(version, version.in_generator)

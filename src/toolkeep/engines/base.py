@@ -31,15 +31,33 @@ class Query:
     """Whether one of them must be called."""
     parallel: bool = True
     definitions: Mapping[str, Tool] = field(default_factory=dict)
-    """The client's own definitions of the tools. They take the place of the learned ones."""
+    """The client's own definitions: in place of the learned ones, and of tools that were never learned."""
+    policies: bool = True
+    """False where a tool's `policy` is not for the answer to carry out: in scoring, and before a call is run."""
+
+    def offered(self, name: str, catalog: Catalog) -> Tool | None:
+        """The definition in force, if the tool is on offer."""
+        tool = self.definitions.get(name) or catalog.get(name)
+        return tool.over(catalog.get(name)) if tool and (self.tools is None or name in self.tools) else None
 
 
 @dataclass(frozen=True)
 class Source:
-    """The words of the request that an argument came from."""
+    """The words that an argument came from."""
 
     tool: str
     argument: str
+    words: str
+    start: int
+    end: int
+    turn: int | None = None
+    """The earlier message that has them, counted from 0. None is the request."""
+
+
+@dataclass(frozen=True)
+class Loose:
+    """Words that change what is asked, and that no argument took."""
+
     words: str
     start: int
     end: int
@@ -53,6 +71,7 @@ class Explanation:
     """Other answers that were weighed, in words, each with its chance."""
     reason: str | None = None
     """Why there is no call, or why the request was read in parts."""
+    loose: tuple[Loose, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,12 +86,18 @@ class Answer:
     missing: tuple[str, ...] = ()
     """Arguments that the request does not give although they are required, or gives no valid value for."""
     explanation: Explanation = field(default=Explanation(), compare=False, repr=False)
+    question: str | None = None
+    """What to ask the user: for what is missing, or for a yes."""
+    pending: Call | None = None
+    """The call that waits for the reply, with the arguments that it has so far."""
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         answer = {"calls": [call.to_json() for call in self.calls], "confidence": round(self.confidence, 4)}
         extra = {
             "problem": self.problem,
             "missing": list(self.missing),
+            "question": self.question,
+            "pending": self.pending and self.pending.to_json(),
             "explanation": explain and asdict(self.explanation),
         }
         return answer | {name: value for name, value in extra.items() if value}
@@ -95,37 +120,44 @@ class Prediction:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     explanation: Explanation = Explanation()
+    rivals: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    """For a missing argument, the values that nothing settles between."""
+    confirmed: bool = False
+    """Whether the user has said yes to these very calls."""
+    confirms: bool = False
+    """Whether the examples ask for a yes before such a call."""
 
-    def answer(self, query: Query, catalog: Catalog, floor: float = 0.0) -> Answer:
+    def answer(self, query: Query, catalog: Catalog) -> Answer:
         """The one way to valid calls: `call`, `eval`, the gate and the server all take it."""
         made = {call for turn in query.example.steps for call in turn.calls if not query.required}
-        calls, problem, missing = [], self.problem, self.missing
+        calls, problem, missing, pending = [], self.problem, self.missing, None
         for call in self.calls:
-            if call.name not in catalog or (query.tools is not None and call.name not in query.tools):
+            if (tool := query.offered(call.name, catalog)) is None:
                 if len(self.calls) == 1:
                     problem, missing = None, ()
                 continue
-            tool = query.definitions.get(call.name) or catalog[call.name]
-            call = with_defaults(call, tool)
-            if tool.problem(call.arguments):
-                missing = tuple(dict.fromkeys((*missing, *unmet(call, tool))))
-                problem = problem or _fault(call, tool)
-            if call not in made:
-                calls.append(call)
+            lacking = [name for name in self.missing if name not in call.arguments]
+            whole = with_defaults(call, tool)
+            if tool.problem(whole.arguments):
+                lacking += (faulty := unmet(whole, tool))
+                missing, problem = tuple(dict.fromkeys((*missing, *faulty))), problem or _fault(whole, tool)
+            if pending is None and any(name.partition(".")[0] in tool.properties for name in lacking):
+                pending = Call(
+                    call.name, {n: value for n, value in call.arguments.items() if n not in lacking}
+                )
+            if whole not in made:
+                calls.append(whole)
         if len(calls) > MAX_CALLS:
             problem = f"the request asks for more than {MAX_CALLS} calls; split it"
-        if self.confidence < floor and not query.required:
-            calls, missing = [], ()  # What it would ask the user for is no surer than its call.
-        elif problem:
-            calls = []
         return Answer(
-            tuple(calls if query.parallel else calls[:1]),
+            () if problem else tuple(calls),
             self.confidence,
             self.prompt_tokens,
             self.completion_tokens,
             problem,
             missing,
             self.explanation,
+            pending=pending,
         )
 
 

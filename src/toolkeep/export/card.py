@@ -40,5 +40,6 @@ def model_card(
 
 
 def tagger_card(name: str, version: "Version") -> str:
-    assert version.encoder is not None
-    return _render("onnx_card.md.jinja", version.encoder.model, name=name, version=version)
+    return _render(
+        "onnx_card.md.jinja", version.encoder.model if version.encoder else "", name=name, version=version
+    )

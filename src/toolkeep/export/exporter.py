@@ -142,8 +142,6 @@ def _check_tagger(store: Store, version: "Version", verify: bool) -> None:
             "express. Use --format gguf, or do without those examples: "
             f"toolkeep rebuild {store.path} --engine tagger"
         )
-    if not version.files:
-        raise InputError(f"{where} has learned no examples; teach it with: toolkeep learn {store.path} PATH")
     if verify:
         raise InputError(
             "--verify is for other runtimes, and an ONNX export runs toolkeep's own code; leave it out"

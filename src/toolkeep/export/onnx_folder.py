@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from toolkeep.engines.tagger.files import GRAPH, ROUTER, TOKENIZER, head_file
+from toolkeep.engines.tagger.files import GRAPH, READER, ROUTER, TOKENIZER, head_file, reader_files
 from toolkeep.store.store import Store
 from toolkeep.store.version import Version
 
@@ -20,14 +20,11 @@ _RUNTIME = "runtime"
 
 def write_onnx(store: Store, version: Version, folder: Path) -> None:
     own = store.verified_files(version)
-    for name in (
-        GRAPH,
-        TOKENIZER,
-        ROUTER,
-        *(name for name in map(head_file, version.catalog) if name in own),
-    ):
+    names = [name for name in (GRAPH, TOKENIZER, ROUTER, *map(head_file, version.catalog)) if name in own]
+    sources = {name: own[name] for name in names} | dict(zip(READER, reader_files(own).values(), strict=True))
+    for name, source in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(own[name], folder / name)
+        shutil.copyfile(source, folder / name)
     modules, libraries = _needed()
     for source in modules:
         target = folder / ("run.py" if source == _MAIN else _RUNTIME / source.relative_to(_PACKAGE))

@@ -20,7 +20,7 @@ from toolkeep.engines import hub
 from toolkeep.engines.generator.learning.strategies import create
 from toolkeep.engines.generator.model.processes import processes
 from toolkeep.engines.generator.model.settings import DEFAULT_MODEL
-from toolkeep.engines.tagger.settings import DEFAULT_ENCODER
+from toolkeep.engines.tagger.reader.folder import DEFAULT_READER, reader_revision
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.paper import marking, sources
 from toolkeep.paper.benchmark import Benchmark
@@ -28,7 +28,7 @@ from toolkeep.paper.cell import CellRun
 from toolkeep.paper.folder import RESULT, Cell, SweepFolder, write_json
 from toolkeep.paper.results import Run
 from toolkeep.paper.settings import PRESETS, Settings, check_preset
-from toolkeep.paper.tagger_cell import TAGGER, TaggerRun
+from toolkeep.paper.tagger_cell import READER, TAGGER, TaggerRun
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.version import Engine
 
@@ -100,7 +100,9 @@ def run_benchmark(
     if engine != "generator":
         if processes().size > 1:
             raise InputError("the tagger trains in one process; run it without torchrun")
-        name, pinned[name] = hub.pin(str(encoder or DEFAULT_ENCODER), hub.ENCODER)
+        name, pinned[name] = (
+            hub.pin(str(encoder), hub.ENCODER) if encoder else (READER, reader_revision(DEFAULT_READER))
+        )
         kinds.insert(0, (name, "tools", TAGGER, settings.tagger))
     source = _prepare(benchmark, settings, answers, module)
 

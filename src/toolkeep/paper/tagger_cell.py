@@ -1,5 +1,6 @@
 """A cell for the tagger. It teaches an ordinary store, which is also how the cell resumes."""
 
+import math
 import shutil
 import time
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from typing import Any
 
 import onnx
 
-from toolkeep.engines.tagger.files import GRAPH
 from toolkeep.paper.benchmark import Benchmark, BenchTask
 from toolkeep.paper.folder import Cell, write_json
 from toolkeep.paper.results import read_json
@@ -23,6 +23,8 @@ from toolkeep.workflows.learn import learn
 
 TAGGER = "tagger"
 """What stands in a run's `strategy`: it needs none."""
+READER = "reader"
+"""What stands in its `model` where no encoder is named."""
 
 
 @dataclass
@@ -38,7 +40,7 @@ class TaggerRun:
         order, path = task_order(self.benchmark, self.cell.seed), self.folder / "learned"
         if not (path / HEAD).exists():
             shutil.rmtree(path, ignore_errors=True)
-            init(path, engine=TAGGER, encoder=self.cell.model)
+            init(path, engine=TAGGER, encoder=None if self.cell.model == READER else self.cell.model)
         store, syntax, catalog = Store(path), get_syntax(self.benchmark.syntax), self.benchmark.catalog
         board = Scoreboard(self.benchmark, self.settings, self.folder, direct=False)
         rows, seconds = [], 0.0
@@ -46,13 +48,14 @@ class TaggerRun:
             seconds += self._learn(path, task, self.folder / f"seconds-{t}.json")
             if (row := board.saved(t)) is None:
                 began, examples = time.monotonic(), [row for seen in order[: t + 1] for row in seen.test]
-                outcomes = Caller(path).score(examples, self.progress).outcomes
+                outcomes = Caller(path, floor=0).score(examples, self.progress).outcomes
                 replies = [(syntax.write(outcome.calls, catalog), True) for outcome in outcomes]
                 row = board.record(order[: t + 1], t, replies, began)
             rows.append(row)
         trained = [version.training for version in store.versions() if version.training]
-        graph = onnx.load(store.verified_files(store.current())[GRAPH]).graph
-        weights = (onnx.numpy_helper.to_array(tensor).size for tensor in graph.initializer)
+        files = store.verified_files(store.current())
+        graphs = (onnx.load(files[name]).graph for name in files if name.endswith(".onnx"))
+        weights = (math.prod(tensor.dims) for graph in graphs for tensor in graph.initializer)
         measured = {"joint": False, "parameters": sum(weights), "training_seconds": round(seconds, 1)}
         return board.summary(order, rows, trained) | measured
 

@@ -22,9 +22,7 @@ _MOST_VERSIONS, _MOST_TOOLS, _MOST_MISSES = 20, 60, 100
 
 def store_section(path: Path, name: str) -> Section:
     store = status(path)
-    text = (
-        f"Version {store.version} is current. Engine: {store.engine}, with {store.encoder or store.model}. "
-    )
+    text = f"Version {store.version} is current. Engine: {store.engine}, with {store.models}. "
     text += f"Tools: {', '.join(store.tools) or 'none yet'}."
     if store.retired:
         text += f" Retired: {', '.join(store.retired)}."

@@ -62,6 +62,8 @@ class Outcome:
     """Given by an engine whose confidence is calibrated on the gate's cases."""
     taken_by: str | None = None
     """The other tool that the router gives it to. Its call then has no arguments, as they were not worked out."""
+    withheld: tuple[Call, ...] = ()
+    """The calls that a floor held back."""
 
     @property
     def right(self) -> bool:

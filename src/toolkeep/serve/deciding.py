@@ -10,6 +10,7 @@ from toolkeep.engines.base import Answer, Query
 from toolkeep.errors import InputError
 from toolkeep.serve.client_tools import client_tool
 from toolkeep.serve.request import ChatRequest
+from toolkeep.serve.wording import OUTPUT_TOOL
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog
 
@@ -30,6 +31,8 @@ class Handled:
     """Why the model cannot read the request."""
     fault: str | None = None
     """Why one of the client's definitions cannot be used. That tool is then not on offer."""
+    usable: frozenset[str] = frozenset()
+    """The tools on offer that it can call, learned or not."""
 
 
 def decide(caller: "Caller", requests: Sequence[ChatRequest]) -> list[Handled | Exception]:
@@ -59,18 +62,22 @@ def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, list[Quer
     allowed = frozenset(caller.catalog) if request.allowed is None else request.allowed
     usable, definitions = {name for name in allowed if name in caller.catalog}, {}
     for name, definition in (request.offered or {}).items():
-        try:
-            if name in usable and (tool := client_tool(definition)):
-                definitions[name] = tool.over(caller.catalog[name])
-        except InputError as error:
-            usable.remove(name)
-            outcome = replace(outcome, fault=f"no call can be checked against the request's {error}")
+        # No request asks for an agent's output tool.
+        if name in allowed and caller.can_call(name) and (name in usable or not name.startswith(OUTPUT_TOOL)):
+            try:
+                if tool := client_tool(definition if name in usable else {"parameters": {}} | definition):
+                    definitions[name] = tool
+                    usable.add(name)
+            except InputError as error:
+                usable.discard(name)
+                outcome = replace(outcome, fault=f"no call can be checked against the request's {error}")
+    outcome = replace(outcome, usable=frozenset(usable))
     if not usable:
         return outcome, []
     # A forced call would be a guess if the right tool may be one that the model lacks, or was called already.
     forced = request.required and usable == allowed and not request.others
     fresh = allowed.isdisjoint(call.name for call in request.made)
-    tools = None if len(usable) == len(caller.catalog) else frozenset(usable)
+    tools = None if usable == caller.catalog.keys() else frozenset(usable)
     query = Query(request.example, tools, forced and fresh, request.parallel, definitions)
     try:
         caller.check(query)

@@ -14,7 +14,7 @@ class ServeOptions:
 
     api_key: str | None = field(default=None, repr=False)
     floor: float | None = None
-    """The least confidence of a call that is returned: by default 0.5 with a fallback, and 0 without."""
+    """The least confidence of a call that is returned: by default, each tool's own floor."""
     max_body_bytes: int = 1 << 20
     max_queue: int = 128
     max_batch: int = 16
@@ -55,12 +55,6 @@ class ServeOptions:
                 raise InputError(f"{path}: the log is JSON Lines; end its name with .jsonl")
         if len({path.resolve() for path in logs}) < len(logs):
             raise InputError(f"{self.log}: learn cannot read a log that also has requests; name two files")
-
-    @property
-    def least_confidence(self) -> float:
-        if self.floor is not None:
-            return self.floor
-        return 0.5 if self.fallback_url else 0.0
 
 
 def _is_http(url: str) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -57,6 +57,9 @@ class Responder:
             "unknown_tools": unknown,
             "problem": problem,
             "missing": list(answer.missing) if answer else [],
+            "pending": answer.pending.to_json() if answer and answer.pending else None,
+            "reason": answer.explanation.reason if answer else None,
+            "loose": list(map(asdict, answer.explanation.loose)) if answer else [],
         }
         return replace(reply, notes=notes)
 
@@ -66,11 +69,11 @@ class Responder:
         return (answer and answer.prompt_tokens) or math.ceil(len(dumps(request.body["messages"])) / 4)
 
     def _unknown_tools(self, request: ChatRequest, outcome: Handled) -> list[str]:
-        unlearned = {*(request.offered or ()), *(request.allowed or ())} - outcome.catalog.keys()
+        unlearned = {*(request.offered or ()), *(request.allowed or ())} - {*outcome.catalog, *outcome.usable}
         if unknown := sorted({*unlearned, *request.hosted}):
             self._metrics.unknown.inc()
             names = ", ".join(ascii(name[:256]) for name in unknown[:10]) + ", ..." * (len(unknown) > 10)
-            self._warn_once("a client offers tools that were never learned, or are retired: %s", names)
+            self._warn_once("a client offers tools that cannot be called, such as retired ones: %s", names)
         return unknown
 
     def _own_reply(self, request: ChatRequest, outcome: Handled) -> tuple[Reply, str | None]:
@@ -92,8 +95,8 @@ class Responder:
         self, request: ChatRequest, outcome: Handled, empty: Reply, problem: str | None
     ) -> Reply:
         # The user is asked before the fallback is, which could only guess at what was never said.
-        if outcome.answer and outcome.answer.missing and not request.required and not request.results:
-            return replace(empty, content=wording.question(outcome.answer.missing))
+        if outcome.answer and outcome.answer.question and not request.required and not request.results:
+            return replace(empty, content=outcome.answer.question)
         if self._fallback:
             reply = await self._fallback.ask(request, outcome.catalog)
             if self._log:
@@ -114,8 +117,10 @@ class Responder:
 def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> ApiError:
     if outcome.answer is None and not outcome.fault:
         name = min(request.allowed or request.others or [""])
-        hint = f': "{name}" is not among them{did_you_mean(name, outcome.catalog)}' if name else ""
-        message = f"tool_choice requires a call, and the model can call only the tools it learned{hint}"
+        hint = (
+            f': "{name}" is retired, hosted or unknown{did_you_mean(name, outcome.catalog)}' if name else ""
+        )
+        message = f"tool_choice requires a call, and the model cannot call these tools{hint}"
         return ApiError(400, "unknown_tool", message, "tool_choice")
     if failed := [result for result in request.results if result.error]:
         reason = f"the model has no other call. {wording.summary(failed)[:300]}"
@@ -124,8 +129,9 @@ def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> Api
             "the model has no other call, and the results fit no output tool; "
             "allow a reply in words after a result, or serve with --fallback"
         )
-    elif outcome.answer and outcome.answer.missing:
-        reason = f"an argument is missing. {wording.question(outcome.answer.missing)}"
+    elif outcome.answer and outcome.answer.question:
+        cause = "an argument is missing" if outcome.answer.missing else "the call waits for a yes"
+        reason = f"{cause}. {outcome.answer.question}"
     else:
         reason = problem or "the model made none"
     return ApiError(422, "no_valid_call", f"tool_choice requires a call, but {reason}", "tool_choice")

@@ -36,13 +36,15 @@ def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastA
     def load(number: int) -> "Caller":
         from toolkeep.workflows.caller import Caller
 
-        caller = Caller(opened.path, version=number, floor=options.least_confidence, device=options.device)
+        caller = Caller(opened.path, version=number, floor=options.floor, device=options.device)
         if caller.catalog:
             # No client should wait: the first answer builds the grammar, and the second packs the weights.
             for _ in range(2):
                 caller.call("Hello")
         else:
-            log.warning("version %d knows no tools; teach it with: toolkeep learn %s PATH", number, store)
+            log.warning(
+                "version %d has learned no tools; teach it with: toolkeep learn %s PATH", number, store
+            )
         return caller
 
     return build_app(opened.path.resolve().name, current, load, options)

@@ -1,6 +1,5 @@
 """What the server says when it has no call. The small model writes no words of its own."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,12 +13,6 @@ from toolkeep.tools.json_text import check_value, loads
 
 OUTPUT_TOOL = "final_result"
 """How the names begin of the tools through which pydantic-ai takes an agent's typed output."""
-
-
-def question(missing: Sequence[str]) -> str:
-    spaced = (re.sub(r"[_.\-\s]+|(?<=[a-z0-9])(?=[A-Z])", " ", name).strip().lower() for name in missing)
-    *others, last = (f"the {name}" for name in dict.fromkeys(spaced))
-    return f"Please tell me {', '.join(others)}{' and ' * bool(others)}{last}."
 
 
 def summary(results: Sequence[Turn]) -> str:

@@ -19,7 +19,7 @@ from toolkeep.store.version import Outline, Version
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 HEAD = "toolkeep.json"
 MANIFEST, RECORD = "manifest.json", "gate.json"
 

@@ -60,6 +60,9 @@ class Version(Config):
     context: Context = "request"
     engine: Engine = "generator"
     encoder: Base | None = None
+    """None is the reader's own."""
+    reader: Base | None = Field(default=None, exclude_if=lambda given: given is None)
+    """None in a version from before there were readers, and in one without a tagger."""
     by_generator: list[str] = Field(default_factory=list)
     """Beside a tagger: the tools that the generator answers."""
     in_generator: list[str] = Field(default_factory=list)
@@ -95,6 +98,14 @@ class Version(Config):
     def known(self) -> Catalog:
         """Retired tools too."""
         return Catalog(entry.tool for entry in self.tools)
+
+    @property
+    def models(self) -> str:
+        """What it starts from, in words."""
+        reader = self.reader and (
+            "the default reader" if not self.reader.revision else f"the reader {self.reader.model}"
+        )
+        return " and ".join(filter(None, [self.encoder and self.encoder.model, reader])) or self.base.model
 
     def tagged(self, tools: Iterable[str]) -> bool:
         """Whether the tagger answers examples that call these tools."""

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Policy = Literal["call", "confirm", "fallback"]
 """What a request for a tool gets: the call, the call once the user has said yes, or the fallback model."""
 
+READING_FLOOR, CHANGING_FLOOR = 0.35, 0.6
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -35,6 +37,11 @@ class Tool:
     def destructive(self) -> bool:
         """As in MCP, a tool that is said to write is destructive unless it is also said not to be."""
         return bool(self.annotations.get("destructiveHint", self.annotations.get("readOnlyHint") is False))
+
+    @property
+    def floor(self) -> float:
+        """The confidence that a call of it needs by default. A tool changes things unless it says otherwise."""
+        return READING_FLOOR if self.read_only else CHANGING_FLOOR
 
     @property
     def policy(self) -> Policy:

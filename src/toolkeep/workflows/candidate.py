@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from toolkeep.config import Config
 from toolkeep.data.example import NO_CALL, Example
+from toolkeep.dialogue.conversation import Dialogue
 from toolkeep.engines.auto import generator_examples, generator_files, learner, on_main, starting_files
 from toolkeep.engines.base import Predictor
 from toolkeep.engines.generator.learning.strategies import DEFAULT_STRATEGY
@@ -72,9 +73,8 @@ def kept(folder: Path) -> Candidate | None:
 
 def build(store: Store, plan: Plan, method: Method, folder: Path, progress: Listener) -> Candidate:
     version, parent = plan.version, plan.parent
-    engine = learner(version, method, lambda: generator_examples(version, plan.rows))
-    same_encoder = version.encoder == parent.encoder
-    start = starting_files(store.verified_files(parent), plan.fresh, same_encoder=same_encoder)
+    engine = learner(version, method, lambda: generator_examples(version, plan.rows), Dialogue)
+    start = starting_files(store.verified_files(parent), plan.fresh, parent, version)
     trained = engine.fit(plan.lesson(method.seed), start, folder, progress)
     new = {name: (folder / name, files.file_checksum(folder / name)) for name in trained.written}
     paths = store.paths(parent)
@@ -113,7 +113,7 @@ def _gate(predictor: Predictor, plan: Plan, progress: Listener) -> tuple[GateRep
     found: dict[str, Outcome] = {}
 
     def score(examples: Sequence[Example]) -> list[Outcome]:
-        scored = outcomes(predictor, version, examples, progress, held_out=True)
+        scored = outcomes(predictor, version, examples, progress, floor=0, held_out=True)
         found.update((outcome.example.key, outcome) for outcome in scored)
         return scored
 

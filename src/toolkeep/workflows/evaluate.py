@@ -23,7 +23,7 @@ def evaluate(
     *paths: str | Path,
     examples: Iterable[Example] = (),
     version: int | None = None,
-    floor: float = 0.0,
+    floor: float | None = None,
     against: int | None = None,
     device: Literal["auto", "cpu"] = "auto",
     mapping: Mapping[str, str] | None = None,

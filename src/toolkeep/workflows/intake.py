@@ -12,6 +12,7 @@ from toolkeep.data.reading.faults import count
 from toolkeep.data.reading.inputs import Inputs
 from toolkeep.data.small_talk import near_copies, small_talk
 from toolkeep.data.splits import Row, Split
+from toolkeep.engines.auto import reads_definitions
 from toolkeep.engines.slots import items, system_text
 from toolkeep.store.store import Store, past_damage
 from toolkeep.store.version import Entry
@@ -61,9 +62,13 @@ def plan_learning(
         log.info("%s set aside: %s.", count(number, "stored example"), reason)
     with_rows = {tool for row in plan.rows for tool in row.example.tools}
     if idle := [name for name in (*added, *plan.changes) if name not in with_rows | {*plan.version.retired}]:
-        log.warning(
-            "no example calls %s, so the model will not either; see toolkeep examples", ", ".join(idle)
-        )
+        listed = ", ".join(idle) if len(idle) <= 12 else count(len(idle), "tool")
+        if reads_definitions(plan.version):
+            log.info("No example calls %s, so it is called by its definition alone, and is untested.", listed)
+        else:
+            log.warning(
+                "no example calls %s, so the generator will not either; see toolkeep examples", listed
+            )
     return plan
 
 

@@ -81,7 +81,8 @@ class Plan:
         tagged = {
             tool for row in rows if self.version.tagged(row.example.tools) for tool in row.example.tools
         }
-        return tagged.union(*map(labels.groups, rows))
+        untested = {*self.version.catalog}.difference(self.parent.catalog).union(self.changes)
+        return tagged.union(*map(labels.groups, rows), untested if self.version.engine != "generator" else ())
 
     def lesson(self, seed: int) -> Lesson:
         return Lesson(
@@ -95,7 +96,13 @@ class Plan:
             return any(row.split in ("train", "correction") and row.key in self.taught for row in lesson.rows)
         before = {row.key for batch in self.stored for row in batch if not row.aside and row.split != "pin"}
         keys = {row.key for row in lesson.rows}
-        return bool(keys) and (bool(self.fresh) or keys != before or not keys.isdisjoint(self.taught))
+        if keys and (keys != before or not keys.isdisjoint(self.taught)):
+            return True
+        # The reader reads definitions, so a new or reworded one changes answers too.
+        now, was = (
+            [tool.to_openai() for tool in own.catalog.values()] for own in (self.version, self.parent)
+        )
+        return bool(now or keys) and (bool(self.fresh) or now != was)
 
     def arrange(self, *, whole_generator: bool = False) -> None:
         """Settle which engine takes each tool that is taught, and what the generator reads and learns."""

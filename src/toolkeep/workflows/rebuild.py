@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from toolkeep.engines.auto import reads_definitions
 from toolkeep.engines.method import Method, Overrides
 from toolkeep.errors import InputError
 from toolkeep.progress import Listener, ignore
@@ -20,6 +21,7 @@ def rebuild(
     store: str | Path,
     *,
     engine: str | None = None,
+    reader: str | Path | None = None,
     encoder: str | Path | None = None,
     model: str | Path | None = None,
     syntax: str | None = None,
@@ -35,9 +37,10 @@ def rebuild(
     def make_plan() -> plans.Plan:
         plan = plans.start(opened, "rebuild")
         bring_back(plan)
-        if all(row.built_in or row.split == "pin" for row in plan.rows):
+        plan.version = equipped(plan.version, engine, reader, encoder, model, syntax, tuning)
+        untaught = all(row.built_in or row.split == "pin" for row in plan.rows)
+        if untaught and not (plan.version.catalog and reads_definitions(plan.version)):
             raise InputError(f"{store} has no examples to rebuild from; teach it with toolkeep learn")
-        plan.version = equipped(plan.version, engine, encoder, model, syntax, tuning)
         plan.start_anew("tagger", "generator")
         teach_declines(plan)
         return plan

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toolkeep.data.example import Example
+from toolkeep.engines.auto import untested
 from toolkeep.scoring.outcome import Tally
 from toolkeep.store.rows import Labels
 from toolkeep.store.store import Store, past_damage
@@ -39,6 +40,11 @@ class Status:
     encoder: str | None = None
     by_generator: list[str] = field(default_factory=list)
     """The tools that the generator answers beside a tagger."""
+    reader: str | None = None
+    models: str = ""
+    """What the version starts from, in words."""
+    untested: list[str] = field(default_factory=list)
+    """The tools that no example calls, so that the gate has no case for them."""
 
     def to_json(self) -> dict[str, Any]:
         history = [
@@ -78,6 +84,9 @@ def status(store: str | Path) -> Status:
         engine=current.engine,
         encoder=current.encoder.model if current.encoder else None,
         by_generator=current.by_generator,
+        reader=current.reader.model if current.reader else None,
+        models=current.models,
+        untested=untested(current),
     )
 
 

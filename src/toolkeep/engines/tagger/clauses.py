@@ -1,128 +1,132 @@
-"""Where a request may fall into several, and what kind of thing each asks. The words are model-written."""
+"""A request that asks for several things is read clause by clause. It gets all of its calls, or none."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from toolkeep.tools.tool import Tool
-from toolkeep.values.words import Span, Words
+from toolkeep.engines.base import Loose
+from toolkeep.engines.interpretation import Focus, Interpretation
+from toolkeep.engines.slots import Utterance
+from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.wording import joints
+from toolkeep.tools.limits import MAX_CALLS
+from toolkeep.values.words import Span
 
-_JOINTS = frozenset(
-    [
-        "and",
-        "then",
-        "also",
-        "plus",
-        "und",
-        "dann",
-        "außerdem",
-        "danach",
-        "y",
-        "luego",
-        "después",
-        "también",
-        "et",
-        "puis",
-        ";",
-        "；",
-        "并",
-        "再",
+_WORTH_TRYING = -2.5
+"""The log odds of a further request from which its clause is read."""
+_WITHIN_A_VALUE = -2.5
+_BOTH_FIT = 4.0
+"""Two clauses that each ask for another call are strong evidence that they are two."""
+
+
+class Clause(NamedTuple):
+    utterance: Utterance
+    calls: list[Interpretation]
+    """Or the one that says why there are none."""
+    opens: Array
+    """For each word, the log odds that a further request begins there."""
+    spans: Sequence[Span] = ()
+    """Of its values."""
+    read: bool = True
+    """False if the reader lacks its language, so that `opens` is a guess."""
+
+
+Read = Callable[[Utterance, Utterance | None, Focus], Clause]
+"""Reads a clause after the one before it."""
+
+
+def _logistic(logit: float) -> float:
+    return 0.5 * (1 + math.tanh(logit / 2))
+
+
+def _cuts(whole: Clause) -> dict[int, float]:
+    cuts: dict[int, float] = {}
+    for at in (whole.opens > _WORTH_TRYING).nonzero()[0].tolist():
+        logit = float(whole.opens[at]) + _WITHIN_A_VALUE * any(start < at < end for start, end in whole.spans)
+        if at and logit > _WORTH_TRYING and (at + 1 < len(whole.opens) or not whole.read):
+            rival = next((other for other in (at - 1, at - 2) if other in cuts), None)
+            if rival is None or cuts[rival] < logit:
+                cuts.pop(rival or 0, None)
+                cuts[at] = logit
+    return cuts
+
+
+def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretation]:
+    cuts, first = _cuts(whole), whole.calls[0]
+    if not cuts:
+        return whole.calls
+    if len(cuts) >= MAX_CALLS:
+        return [
+            replace(first, tool=None, problem=f"the request asks for more than {MAX_CALLS} calls; split it")
+        ]
+    likely = {at: logit for at, logit in cuts.items() if logit > 0}
+    unserved: Clause | None = None
+    for tried in [cuts, *[likely] * (0 < len(likely) < len(cuts))]:
+        clauses = _read(whole, list(tried), read)
+        unserved = next((clause for clause in clauses if clause.calls[0].tool is None), None)
+        if unserved is None and _apart(clauses):
+            calls = [call for clause in clauses for call in clause.calls]
+            chance = math.prod(_logistic(logit + _BOTH_FIT) for logit in tried.values())
+            return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
+    if unserved is None or not whole.read or firm:
+        return whole.calls
+    alone = math.prod(_logistic(-logit) for logit in cuts.values())
+    if alone > 0.5 or all(clause.calls[0].tool is None for clause in clauses):
+        return [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
+    part, why = unserved.utterance, unserved.calls[0].explanation
+    loose = why.loose or (Loose(part.words.text, part.offset, part.offset + len(part.words.text)),)
+    problem = f'no tool serves "{part.words.text}", so nothing is done; ask for one thing at a time'
+    return [
+        Interpretation(
+            None, {}, 1 - alone, problem=problem, explanation=replace(why, loose=loose), tokens=first.tokens
+        )
     ]
-)
-_PAIRS = frozenset(["然后", "并且", "还有", "同时"])
-_STOPS = frozenset(".!?。！？")
-_COMMAS = frozenset(",，")
 
 
-def joints(words: Words) -> list[Span]:
-    """Runs of words that join two clauses, such as ", and then"."""
-    folded, offsets = words.folded, words.offsets
-    found: list[Span] = []
-    for at, word in enumerate(folded):
-        spaced = not word.isascii() or at + 1 == len(folded) or offsets[at + 1][0] > offsets[at][1]
-        # A full stop after a letter or two, or after a digit, is often no end: "Dr. No", "3. März".
-        stop = word in _STOPS and (word != "." or len(folded[at - 1]) > 2 or folded[at - 1].isdigit())
-        paired = word + "".join(folded[at + 1 : at + 2]) in _PAIRS or (at and folded[at - 1] + word in _PAIRS)
-        if word in _JOINTS or paired or (spaced and (stop or word in _COMMAS)):
-            found.append((found.pop()[0] if found and found[-1][1] == at else at, at + 1))
-    return [(start, end) for start, end in found if start > 0 and end < len(folded)]
+def _read(whole: Clause, cuts: Sequence[int], read: Read) -> list[Clause]:
+    words = whole.utterance.words
+    # The reader has learned clauses with their joining words. A head alone has not.
+    ends = {} if whole.read else {end: start for start, end in joints(words)}
+    clauses: list[Clause] = []
+    for start, end in zip([0, *cuts], [*cuts, len(words)], strict=True):
+        last = clauses[-1] if clauses else None
+        earlier = last.calls[-1] if last else Interpretation()
+        focus = {earlier.tool.name: None} if earlier.tool and whole.read else {}
+        clause = read(whole.utterance.part((start, ends.get(end, end))), last and last.utterance, focus)
+        clauses.append(
+            clause._replace(calls=[_after(earlier, call) for call in clause.calls]) if last else clause
+        )
+    return clauses
 
 
-def is_comma(words: Words, joint: Span) -> bool:
-    return _COMMAS.issuperset(words.folded[slice(*joint)])
+def _after(earlier: Interpretation, later: Interpretation) -> Interpretation:
+    """A clause takes what it points at from the one before, and all that it leaves unsaid if it continues it."""
+    if later.tool is None:
+        return later
+    values = []
+    for one in later.values:
+        found = [other for other in later.offered if one.refers and other.argument == one.argument]
+        same = [other for other in earlier.values if one.refers and other.argument == one.argument]
+        values += same or (found if len(found) == 1 else [one])
+    if later.tool is earlier.tool:
+        given, continues = (
+            {one.argument for one in values},
+            later.acts.get("continues", 0) > later.acts["asks"],
+        )
+        values += [
+            one
+            for one in earlier.values
+            if one.argument not in given and (continues or one.argument in later.tool.required)
+        ]
+    return replace(later, values=tuple(values), acts={"asks": sum(later.acts.values())}, offered=())
 
 
-def between(words: Words, cuts: Sequence[Span]) -> list[Span]:
-    edges = [0, *(edge for cut in cuts for edge in cut), len(words)]
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-_OPENING = r"\A\W*(?:(?:please|actually|no|ok|okay|oh|wait|hey|so|but|bitte|nein|por favor|请)\W*)*"
-_UNDO = (
-    r"cancel\w*|delete|remove|erase|clear|refund|undo|unset|discard|scrap|get rid of|call off|"
-    r"lösch\w*|storn\w*|entfern\w*|cancela\w*|borra\w*|elimina\w*|anula\w*|quita\w*"
-)
-_CHANGE = r"reschedule|postpone|rename|edit|rebook|verschieb\w*|umbenenn\w*|reprograma\w*|renombra\w*"
-_ACTS = {
-    "a refusal": (
-        rf"{_OPENING}(?:(?:don'?t|do not|never|no need to|stop trying to|you (?:shouldn'?t|mustn'?t|must not)|"
-        r"(?:i|we) (?:don'?t|do not|no longer) (?:want|need)|i'?d rather not)\b"
-        r"(?! (?:forget|let me forget|know|care|mind))|no (?!,)\w+(?:as|es|gas)\b|no (?:quiero|necesito)\b|"
-        r"不要|别(?!忘)|不用|不需要)[^.!?;,]*(?:,? ?(?:please|thanks|yet)|,[^.!?;]{0,16})?\W*\Z"
-        r"|\A[^.!?;,]*\b(?:nicht|keine?n?)\b(?<!vergiss nicht)(?! vergessen| zu | so )[^.!?;,]*\W*\Z"
-    ),
-    "undoing": rf"\b(?:{_UNDO})\b|取消|删除|刪除|移除",
-    "changing": rf"\b(?:{_CHANGE})\b|改签|推迟",
-    "a question about what was done": (
-        rf"{_OPENING}(?:(?:did|didn'?t) (?:i|you|we|my)|have (?:i|you) (?:already|set|booked|sent|added)|why|"
-        r"who (?:set|turned|booked|sent|added)|(?:how many|how much|what|which|when)"
-        r"\b[^.!?]*\b(?:do i have|did i|did you|have i)|"
-        r"do i (?:still |already )?have (?!to)|warum|habe? ich|hast du|por qué)\b|为什么"
-    ),
-    "a question": (
-        rf"{_OPENING}(?:(?:what|when|where|who|which|how)(?! about| if| (?:can|do|could) (?:i|we|you))|"
-        r"(?:is|are|was|were|does|has) (?!there|it possible|you)\w+|"
-        r"wann|wo|wer|welche\w*|wie|ist|sind|qué|cuándo|dónde|cuál|cuánt\w+|están?)\b[^.!?,;]*\W*\Z"
-        r"|多少|几点|什么时候|是不是|了吗"
-    ),
-}
-_PATTERNS = {act: re.compile(pattern) for act, pattern in _ACTS.items()}
-_LOOKS_UP = "get|find|search|check|look|lookup|list|show|query|track|status|fetch|read|tell|calculate|convert"
-_NAMED_FOR = {
-    "undoing": re.compile(rf"\b(?:{_UNDO}|off|stop|decrease|subtract|sub)\b"),
-    "changing": re.compile(rf"\b(?:{_CHANGE}|update|change|modify|move)\b"),
-    "a question": re.compile(rf"\b(?:{_LOOKS_UP}|forecast)s?\b"),
-}
-
-
-_CHATTER = re.compile(
-    r"(?:\W*(?:thanks?|thank you|ok|okay|no|nope|yes|never ?mind|forget it|cancel|stop|bye|hello|hi|hey|sorry|what|"
-    r"nothing|i don'?t know|not sure|danke|nein|egal|gracias|nada|谢谢|算了)\b)+(?:\W+\w+){0,2}\W*"
-)
-
-
-def is_chatter(words: Words) -> bool:
-    """Whether a reply is one of those that give no value, although they could pass for any text."""
-    return len(words) < 12 and bool(_CHATTER.fullmatch(words.text.casefold().replace("’", "'")))
-
-
-def acts(words: Words, values: Iterable[Span] = ()) -> list[str]:
-    """What a request does, other than ask for a tool's action. The words of its values do not count."""
-    text = words.text
-    for span in sorted(values, reverse=True):
-        start, end = words.characters(span)
-        # A value that hides a refusal was marked wrongly, as the request's first words seldom are one.
-        if span[0] > 3 or not _PATTERNS["a refusal"].match(text.casefold().replace("’", "'")):
-            text = f"{text[:start]}x{text[end:]}"
-    # Only a short request is nothing but a question or a refusal, and this bounds the patterns' time.
-    text = text.casefold().replace("’", "'")
-    return [act for act, pattern in _PATTERNS.items() if len(text) < 400 and pattern.search(text)]
-
-
-def near_miss(found: Iterable[str], tool: Tool, seen: Mapping[str, int], examples: int) -> str | None:
-    """The first of these acts that neither the tool's examples nor its name and description show."""
-    about = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", f"{tool.name} {tool.description[:200]}").casefold()
-    for act in found:
-        named_for = act in _NAMED_FOR and _NAMED_FOR[act].search(about)
-        if not named_for and seen.get(act, 0) <= examples // 250:
-            return act
-    return None
+def _apart(clauses: Sequence[Clause]) -> bool:
+    """Whether each clause asks for another call, and does not merely add to the one before it."""
+    for earlier, later in ((a.calls[-1], b.calls[0]) for a, b in zip(clauses, clauses[1:], strict=False)):
+        one, other = earlier.call, later.call
+        clash = any(other.arguments.get(name, value) != value for name, value in one.arguments.items())
+        if one.name == other.name and not clash:
+            return False
+    return True

@@ -16,7 +16,16 @@ Array = NDArray[Any]
 
 GRAPH, TOKENIZER, ROUTER = "tagger/encoder.onnx", "tagger/tokenizer.json", "tagger/router.safetensors"
 ROUTES = "tagger/routes.safetensors"
-"""Each example's class and chance under the router that lacks it, in the order of the classes and their cases."""
+"""Where each example goes under the router that lacks it, in the order of the classes and their cases."""
+READER_PARTS = ("trunk.onnx", "upper.onnx", "reader.onnx", "tokenizer.json", "card.json")
+READER = tuple(f"tagger/reader/{part}" for part in READER_PARTS)
+PACKAGED_READER = Path(__file__).parent / "reader" / "weights"
+
+
+def reader_files(files: Mapping[str, Path]) -> dict[str, Path]:
+    """A version's own reader, by its parts' names. One from before there were readers has the package's."""
+    parts = zip(READER_PARTS, READER, strict=True)
+    return {part: files[name] if name in files else PACKAGED_READER / part for part, name in parts}
 
 
 def head_file(tool: str) -> str:

@@ -1,4 +1,4 @@
-"""All that the tagger knows of one tool, as one file. Nothing in it depends on another tool."""
+"""All that a tool's examples add to the reader, as one file. Nothing in it depends on another tool."""
 
 import math
 from collections.abc import Mapping
@@ -7,19 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from toolkeep.config import Config
-from toolkeep.engines.slots import Slot, Utterance
-from toolkeep.engines.tagger import network
-from toolkeep.engines.tagger.clues import Lexicon, clues
-from toolkeep.engines.tagger.features import Features, unit
-from toolkeep.engines.tagger.files import (
-    Array,
-    unpack,
-)
-from toolkeep.engines.tagger.parsing import Parser
+from toolkeep.engines.interpretation import Customs
+from toolkeep.engines.slots import Slot
+from toolkeep.engines.tagger.files import Array, pack, unpack
+from toolkeep.engines.tagger.lexical import Lexicon
 from toolkeep.scoring.calibration import Calibration
-from toolkeep.tools.tool import Tool
 
 _NEIGHBOURS = 3
+_SURE = 3.0
+"""The log odds of fit that an example is lifted to, where the reader gives it less."""
+_REACH, _FAR = 0.08, 0.35
+"""How fast an example's say falls with its cosine, and the distance at which it equals the reader's."""
+_DOUBTED = 0.03
+"""The share of a tool's own examples that may stay under even odds, unless a like example lifts them."""
+_UNFAMILIAR, _HALF_TRUSTED = 4.0, 10
+_EARLIER_LIFT = 2.0
+"""For a head that has not seen how the reader judges its examples."""
 
 
 def likeness(similarities: Array) -> Array:
@@ -27,52 +30,82 @@ def likeness(similarities: Array) -> Array:
     return np.asarray(np.sort(similarities, -1)[..., -_NEIGHBOURS:].mean(-1))
 
 
-class Notes(Config):
+class Profile(Config):
     slots: tuple[Slot, ...] = ()
-    threshold: float
-    """A request that is less like the examples than this is not for the tool."""
-    typical: float
-    """Nine in ten examples are more like the others than this."""
-    edge: float
+    """Those that its networks score."""
+    unmarked: tuple[Slot, ...] = ()
+    """Those that examples give only in earlier turns. The reader scores them."""
+    doubts: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
+    """For each argument that no example gives, how much is taken off the reader's scores."""
+    english: bool | None = None
+    """Whether it learned beside the reader. None for a head from before there was one."""
+    threshold: float = 0.0
+    """A request that is less like the examples than this is hardly for the tool."""
+    typical: float = 0.0
+    """Only heads from before the reader have it."""
+    edge: float = 1.0
     """How gradually the chance that a request is familiar falls at the threshold."""
-    acts: dict[str, int]
+    acts: dict[str, int] = {}  # noqa: RUF012
     examples: int
     width: int
     """The encoder's."""
     calibration: Calibration = Calibration()
-
-    def familiar(self, like: float) -> float:
-        return 0.5 * (1 + math.tanh((like - self.threshold) / self.edge / 2))
-
-    def foreign(self, like: float) -> float:
-        """The chance that declining is right. It rises slowly, since good requests stray far from their kind."""
-        return 1 - 0.5 * math.exp((like - self.threshold) / (5 * self.edge))
+    customs: Customs = Customs()
 
 
 class Head:
-    def __init__(self, notes: Notes, arrays: Mapping[str, Array]) -> None:
-        self.notes, self.slots = notes, notes.slots
-        self.lexicon = Lexicon(len(notes.slots), arrays.get("lexicon_keys"), arrays.get("lexicon_counts"))
-        self._weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        self.examples = self._weights["examples"]
-        self._meanings = self.examples[:, : notes.width]
-        self.centre = unit(self._meanings.mean(0))
+    """Besides its networks, it has some examples' features, the reader's `fits` for them, and their `folds`."""
+
+    def __init__(self, profile: Profile, arrays: Mapping[str, Array]) -> None:
+        self.profile, self._arrays = profile, arrays
+        self.lexicon = Lexicon(len(profile.slots), arrays.get("lexicon_keys"), arrays.get("lexicon_counts"))
+        self.weights = {name: array.astype(np.float32) for name, array in arrays.items()}
+        self.examples = self.weights["examples"]
+        self._meanings = self.examples[:, : profile.width]
+        self._wanting, self.bias = np.zeros(len(self.examples)), _EARLIER_LIFT
+        if (fits := self.weights.get("fits")) is not None:
+            self._wanting, self.bias = (_SURE - fits).clip(min=0), 0.0
+        if fits is not None and len(fits):
+            others = self._meanings @ self._meanings.T - 9 * np.eye(len(fits))
+            doubt = -float(np.quantile(fits + self._nearby(others), _DOUBTED))
+            self.bias = max(0.0, doubt) * len(fits) / (len(fits) + _HALF_TRUSTED)
 
     @classmethod
     def load(cls, path: Path) -> "Head":
-        notes, arrays = unpack(path)
-        return cls(Notes.model_validate_json(notes), arrays)
+        profile, arrays = unpack(path)
+        return cls(Profile.model_validate_json(profile), arrays)
 
-    def likeness(self, features: Features) -> float:
-        return float(likeness(self._meanings @ features.meaning.astype(np.float32)))
+    def encode(self) -> bytes:
+        return pack(self.profile, self._arrays)
 
-    def parser(self, scene: Utterance, features: Features, tool: Tool) -> Parser:
-        """`tool` is the definition in force, whose enums may differ from those that were learned."""
-        names = [slot.names(scene, tool) for slot in self.slots]
-        if self.slots:
-            scores = network.score(
-                self._weights, features.words, clues(scene, self.slots, names, self.lexicon)
-            )
-        else:
-            scores = network.Scores(np.zeros((len(scene.words), 0, 0)), np.zeros(0), np.zeros(0))
-        return Parser(scene, self.slots, names, scores)
+    def without(self, fold: int, networks: Mapping[str, Array]) -> "Head":
+        """The head that did not learn from this fold. `networks` has the arrays of each, after its number."""
+        if "folds" not in self._arrays:
+            return self
+        own = {
+            name.partition(".")[2]: array for name, array in networks.items() if name.startswith(f"{fold}.")
+        }
+        kept = self._arrays["folds"] != fold
+        rest = {name: self._arrays[name][kept] for name in ("examples", "fits") if name in self._arrays}
+        return Head(self.profile, {**self._arrays, **own, **rest})
+
+    def likeness(self, meaning: Array) -> float:
+        return float(likeness(self._meanings @ meaning.astype(np.float32))) if len(self.examples) else 0.0
+
+    def familiar(self, meaning: Array) -> float:
+        """The chance that the request is on the subject of the examples."""
+        if not len(self.examples):
+            return 1.0
+        return 0.5 * (
+            1 + math.tanh((self.likeness(meaning) - self.profile.threshold) / self.profile.edge / 2)
+        )
+
+    def lift(self, meaning: Array) -> float:
+        """What the examples add to the reader's log odds that a request fits."""
+        trusted = len(self.examples) / (len(self.examples) + _HALF_TRUSTED)
+        nearby = float(self._nearby(self._meanings @ meaning.astype(np.float32)))
+        return self.bias + nearby - _UNFAMILIAR * trusted * (1 - self.familiar(meaning))
+
+    def _nearby(self, similarities: Array) -> Array:
+        say = np.exp((similarities - 1) / _REACH)
+        return np.asarray(say @ self._wanting / (say.sum(-1) + math.exp(-_FAR / _REACH)))

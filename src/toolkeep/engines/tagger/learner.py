@@ -1,11 +1,13 @@
-"""The tagger behind the boundary. Only `fit` imports torch."""
+"""The tagger behind the boundary."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolkeep.data.example import Example
-from toolkeep.engines.base import Files, Lesson, Predictor, Trained
+from toolkeep.engines.base import Files, Lesson, Trained
+from toolkeep.engines.interpretation import Follower
+from toolkeep.engines.tagger.files import READER, READER_PARTS
 from toolkeep.engines.tagger.limits import unreadable
 from toolkeep.engines.tagger.settings import TaggerSettings
 from toolkeep.progress import Listener
@@ -25,7 +27,12 @@ class TaggerLearner:
 
         return Fitting(lesson, start, out, self.settings, self.time_budget, progress).run()
 
-    def load(self, files: Files, version: Version) -> Predictor:
+    def load(self, files: Files, version: Version) -> Follower:
         from toolkeep.engines.tagger.predictor import Tagger
 
-        return Tagger(files, version.catalog, version.by_generator)
+        if not files and version.reader and version.reader.revision:  # The store has not copied it yet.
+            files = {
+                name: Path(version.reader.model, part)
+                for name, part in zip(READER, READER_PARTS, strict=True)
+            }
+        return Tagger(files, version.catalog, version.by_generator, version.retired)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toolkeep.engines.slots import Names, Slot, Utterance, outermost
+from toolkeep.engines.slots import Names, Resolved, Slot, Utterance, outermost
 from toolkeep.engines.tagger.labels import Mark
 from toolkeep.engines.tagger.network import Scores, columns
 from toolkeep.tools.json_text import canonical
@@ -30,7 +30,9 @@ class Value(NamedTuple):
     span: Span
     value: Any
     how: str
-    """`read` from its words, `chosen` because they imply it, or `unread`: they mean nothing that the slot takes."""
+    """`read` from its words, `chosen` because they imply it, or `unread`: they mean no one value of the slot."""
+    problem: str | None = None
+    rivals: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Parse:
 
     def arguments(self, slots: Sequence[Slot]) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for number, _, value, how in sorted(self.values, key=lambda value: value[:2]):
+        for number, _, value, how, *_ in sorted(self.values, key=lambda value: value[:2]):
             if how != "unread":
                 name = slots[number].name
                 found[name] = [*found.get(name, ()), value] if slots[number].many else value
@@ -57,23 +59,27 @@ class Parse:
 
 @dataclass
 class Parser:
-    scene: Utterance
+    utterance: Utterance
     slots: Sequence[Slot]
     names: Sequence[Names]
     scores: Scores
-    _read: dict[Mark, list[tuple[Any, float]]] = field(default_factory=dict)
+    _read: dict[Mark, Resolved] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """The longest phrase or name wins. A head whose examples all said "7" would mark half of "twenty-six"."""
         spans = self.scores.spans
         for number, (slot, names) in enumerate(zip(self.slots, self.names, strict=True)):
             wholes: list[tuple[Span, set[Span]]] = [
-                (span, set()) for span, one in self.scene.named(names.own).items() if names.sure and one.exact
+                (span, set())
+                for span, one in self.utterance.named(names.own).items()
+                if names.sure and one.exact
             ]
             for kind, _ in slot.readers if slot.case is None else ():
-                found = self.scene.mentions(kind)
+                found = self.utterance.mentions(kind)
                 # The parts of "1 hour 5 minutes" may be arguments of their own.
-                parts = {s for own, _ in slot.readers if kind in _DIVISIBLE for s in self.scene.mentions(own)}
+                parts = {
+                    s for own, _ in slot.readers if kind in _DIVISIBLE for s in self.utterance.mentions(own)
+                }
                 wholes += [(span, parts) for span in outermost(list(found))]
             for (start, end), parts in wholes:
                 inside = [
@@ -88,9 +94,9 @@ class Parser:
                     spans[rows, lengths, number] = -np.inf
                     spans[start, end - start - 1, number] = best
 
-    def read(self, mark: Mark) -> list[tuple[Any, float]]:
+    def read(self, mark: Mark) -> Resolved:
         if mark not in self._read:
-            self._read[mark] = self.slots[mark[2]].read(self.scene, mark[:2], self.names[mark[2]])
+            self._read[mark] = self.slots[mark[2]].resolve(self.utterance, mark[:2], self.names[mark[2]])
         return self._read[mark]
 
     def candidates(self, least: float) -> Iterator[tuple[Mark, float]]:
@@ -130,7 +136,7 @@ class Parser:
         starting = defaultdict(list)
         for mark, score in self.candidates(-_HOPELESS):
             starting[mark[0]].append((mark, score))
-        length = len(self.scene.words)
+        length = len(self.utterance.words)
         beams: list[list[tuple[float, tuple[Mark, ...], int]]] = [[] for _ in range(length + 1)]
         beams[0].append((0.0, (), 0))
         for at in range(length):
@@ -172,8 +178,12 @@ class Parser:
     ) -> Iterator[list[Parse]]:
         """The independent things left to decide once the spans are marked, each with its options."""
         for number, slot in enumerate(self.slots):
-            own = [self._readings(mark) for mark in marks if mark[2] == number]
+            # Two marks within one phrase are one value.
+            own = list({self.read(m).span: self._readings(m) for m in marks if m[2] == number}.values())
             if slot.many or not slot.choices:
+                # Words that are no listed name may still be those that speak for a choice.
+                votes = [c[0].values[0].span[0] for none, _, c in groups.get(number, ()) if none < 0.5]
+                own = [o for o in own if not any(at in range(*v.span) for v in o[0].unread for at in votes)]
                 yield from own
                 said = [options[0].values[0].value for options in own]
                 for none, _, choices in groups.get(number, ()):
@@ -183,6 +193,8 @@ class Parser:
             ((none, spelled, choices),) = groups[number]
             if not own:
                 yield [Parse((), none + _DISSENT * spelled), *choices]
+            elif own[0][0].values[0].rivals:
+                yield own[0]
             elif own[0][0].unread:
                 yield [replace(own[0][0], chance=spelled + _DISSENT * none), *choices]
             else:
@@ -191,6 +203,7 @@ class Parser:
                 yield [replace(o, chance=o.chance * share) for o, share in zip(own[0], trust, strict=True)]
 
     def _readings(self, mark: Mark) -> list[Parse]:
-        span, slot = mark[:2], mark[2]
-        found = [Parse((Value(slot, span, value, "read"),), chance) for value, chance in self.read(mark)]
-        return found or [Parse((Value(slot, span, None, "unread"),), _DISSENT)]
+        (span, values, rivals, problem), slot = self.read(mark), mark[2]
+        if rivals or not values:
+            return [Parse((Value(slot, span, None, "unread", problem, rivals),), 1.0 if rivals else _DISSENT)]
+        return [Parse((Value(slot, span, value, "read"),), chance) for value, chance in values]

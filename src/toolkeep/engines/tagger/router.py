@@ -1,60 +1,148 @@
-"""Which tool a request is for: ridge regression, solved anew from all stored features at each update.
+"""Which few tools are worth reading a request for, by their examples and by their descriptions.
 
-It has a closed form, so the order in which tools arrived does not matter, and so has each example's score under
-the router that lacks it.
+The examples speak through a ridge regression, solved anew from all stored features at each update. It has a closed
+form, so the order in which tools arrived does not matter, and so has each example's score under the router that
+lacks it.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from toolkeep.config import Config
-from toolkeep.engines.tagger.duel import CLOSE, Duel, revised
-from toolkeep.engines.tagger.files import (
-    Array,
-    pack,
-    unpack,
-)
+from toolkeep.data.example import NO_CALL, Example
+from toolkeep.engines.tagger.files import Array, pack, unpack
+from toolkeep.engines.tagger.pairwise import CLOSE, Pairwise, revised
+
+COUNTLESS = 10**6
+"""A class's size where descriptions have no say: in a router from before they had any."""
+RIVALS = 4
+_DESCRIPTION_SHARPNESS = 14.0
+_EXAMPLES_A_DESCRIPTION, _EXAMPLES_TO_DECLINE, _EXAMPLES_TO_YIELD = 3, 10, 2
+"""With this many examples, the regression has half the say: on which tool, on no call, and on one not on offer."""
+_UNTESTED, _WORTH_READING, _MOST_READ = 0.4, 0.04, 3
+_NEAR, _NEAR_EDGE = 0.72, 0.05
 
 
-class Notes(Config):
-    classes: list[str]
-    """The tools, also retired ones, whose requests must go to no other, and the class of no call."""
-    sharpness: float
+class Routing(Config):
+    classes: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    """The tools with examples, also retired ones, whose requests must go to no other, and the class of no call."""
+    sizes: list[int] | None = None
+    sharpness: float = 1.0
     """What turns scores into chances."""
-    duels: bool
-    settled: dict[str, int]
-    """The class of each correction, by its request's key."""
+    duels: bool = False
+    """Whether close scores get a second look."""
+    settled: dict[str, int] = {}  # noqa: RUF012
+    """In a router from before the reader: the number of each correction's class, by its `near_key`."""
+    corrected: dict[str, str] = {}  # noqa: RUF012
+    """The class of each correction, by its `meaning_key`."""
+    described: list[str] = []  # noqa: RUF012
+    """The text of each stored description."""
+
+
+class Route(NamedTuple):
+    shares: Mapping[str, float]
+    """The likeliest classes' chances."""
+    declined: float = 0.0
+    """The cosine to the nearest example that needs no call."""
+
+
+class Candidate(NamedTuple):
+    name: str
+    prior: float
+    veto: float = 0.0
+    """The chance that the request is like those of `vetoed_by`, which is no call or a tool that is not on offer."""
+    vetoed_by: str = NO_CALL
 
 
 @dataclass(frozen=True)
 class Router:
-    notes: Notes
-    weights: Array
+    routing: Routing = field(default_factory=Routing)
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    """`weights`; and the meanings of the `descriptions`, and of the examples that are `declined`."""
 
     @classmethod
     def load(cls, path: Path) -> "Router":
-        notes, arrays = unpack(path)
-        return cls(Notes.model_validate_json(notes), arrays["weights"].astype(np.float32))
+        routing, arrays = unpack(path)
+        return cls(Routing.model_validate_json(routing), {n: a.astype(np.float32) for n, a in arrays.items()})
 
     def encode(self) -> bytes:
-        return pack(self.notes, {"weights": self.weights.astype(np.float16)})
+        return pack(self.routing, {name: array.astype(np.float16) for name, array in self.arrays.items()})
 
-    def ranked(
-        self, request: Array, duel: Callable[[str, str], Duel | None], among: Sequence[str] | None = None
-    ) -> list[tuple[str, float]]:
-        """The likeliest few classes, each with its chance."""
-        scores, classes = (
-            request.astype(np.float32) @ self.weights[:-1] + self.weights[-1],
-            self.notes.classes,
-        )
-        if self.notes.duels and len(pair := np.sort(np.argsort(-scores, kind="stable")[:2])) == 2:
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        classes = self.routing.classes
+        return dict(zip(classes, self.routing.sizes or [COUNTLESS] * len(classes), strict=True))
+
+    @cached_property
+    def descriptions(self) -> dict[str, Array]:
+        return dict(zip(self.routing.described, self.arrays.get("descriptions", ()), strict=True))
+
+    def correction(self, example: Example) -> str | None:
+        """The class that this very request was corrected to."""
+        routing = self.routing
+        if routing.settled and (number := routing.settled.get(example.near_key)) is not None:
+            return routing.classes[number]
+        return routing.corrected.get(example.meaning_key) if routing.corrected else None
+
+    def route(
+        self, request: Array, offered: Container[str], pairwise: Callable[[str, str], Pairwise | None]
+    ) -> Route:
+        if not (classes := self.routing.classes):
+            return Route({})
+        request, weights = request.astype(np.float32), self.arrays["weights"]
+        scores = request @ weights[:-1] + weights[-1]
+        if self.routing.duels and len(pair := np.sort(np.argsort(-scores, kind="stable")[:2])) == 2:
             close = abs(scores[pair[0]] - scores[pair[1]]) < CLOSE
-            if close and (held := duel(classes[pair[0]], classes[pair[1]])):
+            if close and (held := pairwise(classes[pair[0]], classes[pair[1]])):
                 scores[pair] = revised(scores[pair], held.verdicts(request))
-        scores *= self.notes.sharpness
-        chances = np.exp(scores - np.logaddexp.reduce(scores))
-        order = [at for at in np.argsort(-scores, kind="stable") if among is None or classes[at] in among]
-        return [(classes[at], float(chances[at])) for at in order[:4]]
+        scores *= self.routing.sharpness
+        chances, order = np.exp(scores - np.logaddexp.reduce(scores)), np.argsort(-scores, kind="stable")
+        best = [*order[:RIVALS], *next(([at] for at in order if classes[at] in offered), ())]
+        declined = self.arrays.get("declined", np.zeros((0, 0)))
+        nearest = (declined @ request[: declined.shape[1]]).max(initial=0)
+        return Route({classes[at]: float(chances[at]) for at in best}, float(nearest))
+
+
+def described(similarities: Array) -> Array:
+    """Each tool's chance by the descriptions alone, from their cosines to a request."""
+    scores = _DESCRIPTION_SHARPNESS * similarities
+    return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, -1, keepdims=True)))
+
+
+def shortlist(
+    route: Route,
+    by_description: Array,
+    names: Sequence[str],
+    places: Mapping[str, int],
+    sizes: Mapping[str, int],
+) -> list[Candidate]:
+    """Of the tools on offer, which `places` numbers, the likeliest first. The more examples, the less a description counts."""
+    learned = {name: share for name, share in route.shares.items() if name in places}
+    total, priors = max(sum(learned.values()), 1e-9), {}
+    near = np.argpartition(-by_description, min(_MOST_READ, len(names)) - 1)[:_MOST_READ].tolist()
+    for name in dict.fromkeys([*learned, *(names[at] for at in sorted(near))]):
+        size = sizes.get(name, 0)
+        trust = size / (size + _EXAMPLES_A_DESCRIPTION)
+        by_examples = max(learned.get(name, 0) / total, 1e-4) ** trust if size else _UNTESTED
+        priors[name] = by_examples * max(float(by_description[places[name]]), 1e-9) ** (1 - trust)
+    ranked = sorted(priors, key=lambda name: -priors[name])[:_MOST_READ]
+    kept = [name for name in ranked if priors[name] >= _WORTH_READING * priors[ranked[0]]]
+    absent = {name: share for name, share in route.shares.items() if name not in places}
+    close = 0.5 * (1 + math.tanh((route.declined - _NEAR) / _NEAR_EDGE / 2))
+
+    def candidate(name: str) -> Candidate:
+        size = sizes.get(name, 0)
+        declining, yielding = (size / (size + half) for half in (_EXAMPLES_TO_DECLINE, _EXAMPLES_TO_YIELD))
+        vetoes = {n: s * (max(declining, close) if n == NO_CALL else yielding) for n, s in absent.items()}
+        vetoed_by = max(vetoes, key=vetoes.__getitem__, default=NO_CALL)
+        return Candidate(
+            name, priors[name] / sum(map(priors.__getitem__, kept)), sum(vetoes.values()), vetoed_by
+        )
+
+    return list(map(candidate, kept))

@@ -1,10 +1,8 @@
-"""How a head is trained. Importing this needs neither torch nor ONNX Runtime."""
+"""How a head is trained. Importing this needs no ONNX Runtime."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from toolkeep.config import Config
-
-DEFAULT_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 
 
 class TaggerSettings(Config):

@@ -1,33 +1,34 @@
-"""One tool's lesson: its head, and for each example the answer of a network that did not learn from it."""
+"""One tool's lesson: its head, and for each example the answer of a head that did not learn from it."""
 
 import math
-import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from toolkeep.engines.base import Prediction, Query
-from toolkeep.engines.tagger import duel, network
+from toolkeep.engines.base import Query
+from toolkeep.engines.interpretation import Interpretation, prediction, said_before
+from toolkeep.engines.tagger import fit, pairwise
+from toolkeep.engines.tagger.backbone import Backbone, is_foreign
 from toolkeep.engines.tagger.cases import Case
-from toolkeep.engines.tagger.clauses import acts, near_miss
-from toolkeep.engines.tagger.clues import Lexicon, clues
-from toolkeep.engines.tagger.features import Features
-from toolkeep.engines.tagger.files import (
-    Array,
-    pack,
-)
-from toolkeep.engines.tagger.head import Notes, likeness
+from toolkeep.engines.tagger.customs import customs
+from toolkeep.engines.tagger.extractor import Extractor, listed, with_listed
+from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.head import Head, Profile, likeness
+from toolkeep.engines.tagger.interpreter import TaggerInterpreter
 from toolkeep.engines.tagger.labels import Labelled, Unit
-from toolkeep.engines.tagger.parsing import Parse, Parser
+from toolkeep.engines.tagger.lexical import Lexicon, lexical
+from toolkeep.engines.tagger.reader.inputs import AFFIRMS, ASKS, CONTINUES
+from toolkeep.engines.tagger.reader.model import Reading
+from toolkeep.engines.tagger.router import Route, Router
 from toolkeep.engines.tagger.settings import TaggerSettings
 from toolkeep.engines.tagger.training import Material, Networks, Sample
+from toolkeep.engines.tagger.wording import acts
 from toolkeep.scoring.calibration import Calibration
-from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool
+from toolkeep.values.words import Words
 
 UNRELATED = (
     *("Who painted that picture?", "How does a compass work", "tell me about volcanoes", "I lost my gloves"),
@@ -44,151 +45,217 @@ _LEAST, _MOST, _ALONE = 0.04, 0.42, 0.3
 Without the upper bound, examples from one template would shut out every other wording."""
 _DEVIATIONS, _USUAL_DEVIATION = 3.3, 0.085
 _FOLD_WIDTH, _FOLD_STEPS = 0.5, 0.7
-_FEW = 32
-"""With no more examples than this, each one counts. So there are four times the folds, and their networks are
-as wide and train as long as those that answer; lesser ones understated the accuracy by 8 points on SNIPS."""
+_EXAMPLES_TO_DOUBT = 3
+"""With so many examples that all lack an argument, the odds of its being given are halved."""
 
 
 class Taught(NamedTuple):
-    head: bytes
+    head: Head
     cases: list[Case]
-    steps: int
+    requests: list[Array]
+    """The router's features for each case."""
+    replies: dict[str, int]
+    folds: dict[str, Array]
+    steps: int = 0
 
 
 @dataclass
 class Teaching:
+    """`theirs` says that another engine answers the tool, so that the head only tells whether a request is for it."""
+
     tool: Tool
     labelled: Labelled
-    features: Sequence[Features]
-    """One for each unit."""
-    unrelated: Array
+    backbone: Backbone
     settings: TaggerSettings
     seed: int
+    theirs: bool = False
 
-    def __post_init__(self) -> None:
-        self._units, self._slots = self.labelled.units, self.labelled.slots
-        self._few = len(self._units) <= _FEW
-        meanings = np.array([own.meaning for own in self.features])
-        kept = duel.kept(len(meanings))
-        self._examples, self._meanings = np.array([self.features[at].request for at in kept]), meanings[kept]
-        similarities = meanings.astype(np.float32) @ self._meanings.T.astype(np.float32)
-        similarities[kept, np.arange(len(kept))] = -np.inf
-        self._likeness = likeness(np.sort(similarities)[:, 1:]) if len(kept) > 1 else np.zeros(0)
-        self._acts = [
-            acts(u.scene.words, [mark[:2] for way in u.ways[:1] for mark in way]) for u in self._units
-        ]
-
-    def notes(self) -> Notes:
-        far = float(likeness(self.unrelated @ self._meanings.T.astype(np.float32)).mean())
-        near = (self._likeness - far) / (1 - far)
-        threshold, typical = _ALONE, 2 * _ALONE
-        if len(near):
-            deviation = math.sqrt((len(near) * near.var() + 8 * _USUAL_DEVIATION**2) / (len(near) + 8))
-            threshold = min(max(float(np.median(near)) - _DEVIATIONS * deviation, _LEAST), _MOST)
-            typical = max(min(float(np.quantile(near, 0.1)), 2 * _ALONE), threshold)
-        return Notes(
-            threshold=far + threshold * (1 - far),
-            typical=far + typical * (1 - far),
-            edge=0.025 * (1 - far),
-            acts=dict(sorted(Counter(act for own in self._acts for act in own).items())),
-            examples=len(self._units),
-            width=self._meanings.shape[1],
+    def read(self, finished: Callable[[int], None]) -> None:
+        units, backbone = self.labelled.units, self.backbone
+        self.plain_words = [word for unit in units[:50] for word in _plain(unit)][:2000]
+        suspected = backbone.encoder.vocabulary.multilingual
+        english = not is_foreign(backbone.reader.vocabulary, self.plain_words, suspected=suspected)
+        slots = (
+            ()
+            if self.theirs
+            else tuple(map(with_listed, self.labelled.slots) if english else self.labelled.slots)
         )
-
-    def profile(self) -> Taught:
-        """For a tool that the generator answers: only what tells whether a request is for it."""
-        cases = [Case(unit.key, unit.row.example.request_key, -1) for unit in self._units]
-        return Taught(pack(self.notes(), {"examples": self._examples}), cases, 0)
+        self._profile = Profile(
+            slots=slots, unmarked=tuple(self.labelled.unmarked), english=english, examples=len(units), width=0
+        )
+        self._extractor = Extractor(self.tool, self.tool, self._profile)
+        self._features, self._readings = [], list[Reading]()
+        for unit in units:
+            self._features.append(backbone.features(unit.utterance))
+            if english:
+                said = said_before(unit.row.example.history)[-4000:]
+                before = Words(said) if said.strip() else None
+                self._readings.append(backbone.read(self._extractor.definition, unit.utterance.words, before))
+            finished(len(self._features))
 
     def teach(self, known: Mapping[str, int], seconds: float, stepped: Callable[[float], None]) -> Taught:
         """`known` has the folds that examples had before. Keeping them makes two versions' answers comparable."""
-        folds = _folds(self._units, known, self.settings.folds * (4 if self._few else 1))
-        lexicon = Lexicon(len(self._slots))
-        learned = [at for at, unit in enumerate(self._units) if unit.ways and len(unit.scene.words)]
-        parses: dict[int, Parse] = {} if self._slots else dict.fromkeys(learned, Parse())
-        arrays, steps = {"examples": self._examples}, 0
-        if self._slots and learned:
-            samples = self._samples(learned, lexicon)
-            own = np.array([folds[at] for at in learned])
-            final, others, steps = self._train(Material(self._slots, samples), own, seconds, stepped)
-            arrays |= {name: array.astype(np.float16) for name, array in final.items()} | lexicon.arrays()
-            for at, (unit, words, found), fold in zip(learned, samples, own, strict=True):
-                if fold >= 0 and len(learned) > 1:
-                    scores = network.score(others, words, found, slice(fold, fold + 1))
-                    names = [slot.names(unit.scene, self.tool) for slot in self._slots]
-                    parses[at] = Parser(unit.scene, self._slots, names, scores).parses()[0]
-        points = [
-            (math.log(parse.chance), self._call(parse) == self._units[at].call)
-            for at, parse in parses.items()
-        ]
-        calibration = Calibration.fit(points) if self._slots else Calibration()
-        notes = self.notes().model_copy(update={"slots": tuple(self._slots), "calibration": calibration})
-        cases = [self._case(at, fold, parses.get(at), notes) for at, fold in enumerate(folds)]
-        return Taught(pack(notes, arrays), cases, steps)
+        units = self.labelled.units
+        folds = np.array(
+            [-1] * len(units) if self.theirs else _folds(units, known, self.settings.folds), np.int8
+        )
+        alone = [at for at in range(len(units)) if self._stands_alone(at)]
+        profile, arrays = self._profiled(alone, folds)
+        learned = [at for at, unit in enumerate(units) if unit.ways and len(unit.utterance.words)]
+        networks: dict[str, Array] = {}
+        steps = 0
+        if profile.slots and learned:
+            final, networks, steps = self._train(learned, folds[learned], seconds, stepped)
+            arrays |= final
+        cases, calibration = self._cases(Head(profile, arrays), networks, alone, folds)
+        again = any(unit.row.example.follows or len(unit.row.example.calls) > 1 for unit in units)
+        return Taught(
+            Head(profile.model_copy(update={"calibration": calibration}), arrays),
+            cases,
+            [self._features[at].request for at in alone],
+            {units[at].key: int(folds[at]) for at in sorted({*range(len(units))}.difference(alone))},
+            networks if again else {},
+            steps,
+        )
 
-    def _samples(self, learned: Sequence[int], lexicon: Lexicon) -> list[Sample]:
+    def _stands_alone(self, at: int) -> bool:
+        """The router must not learn that "yes" or "at five" is a request for this tool."""
+        if not self.labelled.units[at].row.example.follows or self.theirs:
+            return True
+        own = fit.shares(self._readings[at]) if self._readings else None
+        return own is not None and bool(own[ASKS] > own[CONTINUES] + own[AFFIRMS])
+
+    def _profiled(self, alone: list[int], folds: Array) -> tuple[Profile, dict[str, Array]]:
+        units, width = self.labelled.units, len(self._features[0].meaning)
+        kept = [alone[at] for at in pairwise.kept(len(alone))]
+        requests = np.array([own.request for own in self._features])
+        arrays = {"examples": requests[kept], "folds": folds[kept]}
+        if self._readings:
+            fits = [fit.logit(self._readings[at], alone=not units[at].row.example.follows) for at in kept]
+            arrays["fits"] = np.array(fits, np.float16)
+        found = (acts(unit.utterance.words, [m[:2] for way in unit.ways[:1] for m in way]) for unit in units)
+        changes = {
+            "width": width,
+            "acts": dict(sorted(Counter(act for own in found for act in own).items())),
+            "doubts": self._doubts(),
+            "customs": customs(self.tool, [*self.labelled.slots, *self.labelled.unmarked], units),
+        }
+        bounds = self._bounds(requests[kept, :width].astype(np.float32)) if kept else {}
+        return self._profile.model_copy(update=changes | bounds), arrays
+
+    def _bounds(self, meanings: Array) -> dict[str, float]:
+        """How like the examples a request must be."""
+        unrelated = np.array([self.backbone.meaning(text) for text in UNRELATED], np.float32)
+        far, threshold = float(likeness(unrelated @ meanings.T).mean()), _ALONE
+        if len(meanings) > 1:
+            near = (likeness(np.sort(meanings @ meanings.T)[:, :-1]) - far) / (1 - far)
+            deviation = math.sqrt((len(near) * near.var() + 8 * _USUAL_DEVIATION**2) / (len(near) + 8))
+            threshold = min(max(float(np.median(near)) - _DEVIATIONS * deviation, _LEAST), _MOST)
+        return {"threshold": far + threshold * (1 - far), "edge": 0.025 * (1 - far)}
+
+    def _doubts(self) -> dict[str, float]:
+        """An argument that no example gives is rare, and must not take words that the examples leave alone."""
+        units, extractor = self.labelled.units, self._extractor
+        given = {slot.name for slot in (*self.labelled.slots, *self.labelled.unmarked)}
+        free = [
+            own.tags[[at for at in range(len(own.tags)) if not any(a <= at < b for a, b, _ in unit.ways[0])]]
+            for unit, own in zip(units, self._readings, strict=False)
+            if unit.ways
+        ]
+        doubts = {}
+        for slot, marker in zip(extractor.slots, extractor.markers, strict=False):
+            if slot.name not in given and self._readings:
+                votes = slice(marker + 1, marker + 1 + len(listed(slot)))
+                tops = [
+                    max(tags[:, marker, 0].max(initial=-9), tags[:, votes, 2].max(initial=-9))
+                    for tags in free
+                ]
+                rarity = math.log1p(len(units) / _EXAMPLES_TO_DOUBT)
+                doubts[slot.name] = round(max(rarity, float(np.quantile(tops or [0], 0.98)) + 1), 2)
+        return doubts
+
+    def _lexicon(self, learned: Sequence[int]) -> Lexicon:
+        lexicon = Lexicon(len(self._profile.slots))
+        for unit in (self.labelled.units[at] for at in learned):
+            lexicon.count(unit.utterance.words, unit.ways[0])
+        return lexicon
+
+    def _samples(self, learned: Sequence[int]) -> list[Sample]:
         """Each example sees the others' values, as a new request will, and never its own."""
-        units = [self._units[at] for at in learned]
-        for unit in units:
-            lexicon.count(unit.scene.words, unit.ways[0])
-        samples = []
-        for at, unit in zip(learned, units, strict=True):
-            lexicon.count(unit.scene.words, unit.ways[0], -1)
-            names = [slot.names(unit.scene, self.tool) for slot in self._slots]
-            samples.append(
-                Sample(unit, self.features[at].words, clues(unit.scene, self._slots, names, lexicon))
-            )
-            lexicon.count(unit.scene.words, unit.ways[0])
+        slots, lexicon, samples = self._profile.slots, self._lexicon(learned), []
+        for at in learned:
+            unit, words = self.labelled.units[at], self._features[at].words
+            prior = np.zeros((len(words), len(self._extractor.places)), np.float32)
+            if self._readings:
+                words = np.concatenate([words, self._readings[at].words], 1)
+                prior = self._extractor.prior(self._readings[at].tags)[:, self._extractor.places]
+            lexicon.count(unit.utterance.words, unit.ways[0], -1)
+            names = [slot.names(unit.utterance, self.tool) for slot in slots]
+            found = lexical(unit.utterance, slots, names, lexicon, self._extractor.read_from)
+            samples.append(Sample(unit, words, found, prior))
+            lexicon.count(unit.utterance.words, unit.ways[0])
         return samples
 
     def _train(
-        self, material: Material, folds: Array, seconds: float, stepped: Callable[[float], None]
+        self, learned: list[int], folds: Array, seconds: float, stepped: Callable[[float], None]
     ) -> tuple[dict[str, Array], dict[str, Array], int]:
-        """The folds' networks train on a thread of their own, beside those that will answer."""
-        settings, steps, stop = self.settings, self.settings.steps(len(folds)), threading.Event()
+        """The networks that will answer, and then those that each lack a fold."""
+        settings, slots, steps = self.settings, self._profile.slots, self.settings.steps(len(folds))
+        material = Material(
+            slots, self._samples(learned), [bool(self._readings and listed(s)) for s in slots]
+        )
         final = Networks(material, settings.members, settings.width, self.seed)
+        every = np.ones((settings.members, len(folds)))
+        taken = final.train(every, steps, settings, seconds / 2, lambda done: stepped(done / 2))
         uses = np.arange(max(folds.max(), 0) + 1)[:, None] != folds
-        width, length = (1, 1) if self._few else (_FOLD_WIDTH, _FOLD_STEPS)
-        others = Networks(material, len(uses), math.ceil(width * settings.width), self.seed + 1)
-
-        def go_on(_: float) -> None:
-            if stop.is_set():
-                raise InterruptedError
-
-        with ThreadPoolExecutor(1) as pool:
-            beside = pool.submit(others.train, uses, math.ceil(length * steps), settings, seconds, go_on)
-            try:
-                steps = final.train(
-                    np.ones((settings.members, len(folds))), steps, settings, seconds, stepped
-                )
-                beside.result()
-            finally:
-                stop.set()
-        return final.arrays(), others.arrays(), steps
-
-    def _call(self, parse: Parse) -> Call:
-        return Call(self.tool.name, parse.arguments(self._slots))
-
-    def _case(self, at: int, fold: int, parse: Parse | None, notes: Notes) -> Case:
-        unit = self._units[at]
-        case = Case(unit.key, unit.row.example.request_key, fold)
-        if parse is None or parse.unread or not len(self._likeness):
-            return case._replace(confidence=0.0, problem="the tagger cannot read one of its values")
-        familiar = notes.familiar(float(self._likeness[at]))
-        others = {act: seen - (act in self._acts[at]) for act, seen in notes.acts.items()}
-        if familiar < 0.5 or near_miss(
-            acts(unit.scene.words, parse.spans), self.tool, others, notes.examples
-        ):
-            return case._replace(confidence=0.5)
-        chance = familiar * notes.calibration.confidence(math.log(parse.chance))
-        answer = Prediction((self._call(parse),), chance).answer(
-            Query(unit.row.example), Catalog([self.tool])
+        others = Networks(material, len(uses), math.ceil(_FOLD_WIDTH * settings.width), self.seed + 1)
+        others.train(
+            uses, math.ceil(_FOLD_STEPS * steps), settings, seconds / 2, lambda done: stepped(0.5 + done / 2)
         )
-        right = answer.calls == (unit.call,)
-        wrong = answer.calls[0].arguments if answer.calls and not right else None
-        return case._replace(
-            right=right, confidence=round(chance, 4), arguments=wrong, problem=answer.problem
-        )
+        networks = {}
+        for fold, used in enumerate(uses):
+            own = (
+                others.arrays(slice(fold, fold + 1))
+                | self._lexicon(np.array(learned)[used].tolist()).arrays()
+            )
+            networks |= {f"{fold}.{name}": array for name, array in own.items()}
+        return final.arrays() | self._lexicon(learned).arrays(), networks, taken
+
+    def _cases(
+        self, head: Head, networks: Mapping[str, Array], alone: list[int], folds: Array
+    ) -> tuple[list[Case], Calibration]:
+        """Lone requests are answered here, as they will be live, but with no other tool to go to."""
+        units, catalog = self.labelled.units, Catalog([self.tool])
+        cases = {at: Case(units[at].key, units[at].row.example.request_key, int(folds[at])) for at in alone}
+        answers: dict[int, list[Interpretation]] = {}
+        whole = TaggerInterpreter(self.backbone, catalog, Router(), lambda _: head, lambda *_: Route({}))
+        for fold in sorted({*folds[folds >= 0].tolist()}):
+            blind = replace(whole, head={self.tool.name: head.without(fold, networks)}.get)
+            for at in (at for at in alone if folds[at] == fold and not units[at].row.example.follows):
+                odds = blind.odds(self.tool, units[at].utterance, self._features[at].meaning)
+                cases[at] = cases[at]._replace(fit=round(math.log(max(odds, 1e-9)), 2))
+                if len(units[at].row.example.calls) == 1:
+                    answers[at] = blind.interpret(Query(units[at].row.example), {})
+        points = []
+        for at, parts in answers.items():
+            answer = prediction(parts).answer(Query(units[at].row.example), catalog)
+            right = answer.calls == (units[at].call,)
+            wrong = answer.calls[0].arguments if answer.calls and not right else None
+            cases[at] = cases[at]._replace(right=right, arguments=wrong, problem=answer.problem)
+            points += [(math.log(max(parts[0].chance, 1e-9)), right)] * bool(answer.calls)
+        calibration = Calibration.fit(points) if head.profile.slots else Calibration()
+        for at, (first, *rest) in answers.items():
+            if first.tool and head.profile.slots:
+                first = replace(first, chance=calibration.confidence(math.log(max(first.chance, 1e-9))))
+            cases[at] = cases[at]._replace(confidence=round(prediction([first, *rest]).confidence, 4))
+        return list(cases.values()), calibration
+
+
+def _plain(unit: Unit) -> list[str]:
+    marked = {at for way in unit.ways[:1] for start, end, _ in way for at in range(start, end)}
+    return [
+        word for at, word in enumerate(unit.utterance.words.folded) if word.isalpha() and at not in marked
+    ]
 
 
 def _folds(units: Sequence[Unit], known: Mapping[str, int], most: int) -> list[int]:

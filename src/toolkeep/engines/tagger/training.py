@@ -1,26 +1,20 @@
-"""Training a head's networks. They are stacked, so that one step trains several for little more than one."""
+"""Training a head's networks."""
 
 import itertools
 import math
-import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
-from torch.optim.adamw import adamw
 
 from toolkeep.engines.slots import Slot
 from toolkeep.engines.tagger import network
-from toolkeep.engines.tagger.clues import EDGE_WEIGHTS, HINT_WEIGHTS, SEEN, SHAPES, Clues
-from toolkeep.engines.tagger.files import (
-    Array,
-)
+from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.gradient import Batch, Shape, gradient
 from toolkeep.engines.tagger.labels import Unit
+from toolkeep.engines.tagger.lexical import EDGE_WEIGHTS, HINT_WEIGHTS, SEEN, SHAPES, Lexical
 from toolkeep.engines.tagger.settings import TaggerSettings
 from toolkeep.errors import ToolkeepError
 from toolkeep.tools.json_text import canonical
@@ -30,27 +24,17 @@ _SEEN_DROPOUT, _PHRASE_DROPOUT = 0.3, 0.15
 """The share of examples read without the earlier values, and without their readable phrases. A head that always
 had those would overlook a new value, or drop a date that it cannot read."""
 _CORRECTION_REPEATS = 4
-_ADAMW: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.05}
-_ADAMW |= {"fused": True, "amsgrad": False, "maximize": False}
+_MOMENTUM, _SMOOTHING, _DECAY, _EPSILON = 0.9, 0.99, 0.05, 1e-8
 _SPARE_LENGTH = 4
 _BATCH_WORDS = 64
 """Samples that are longer than this make smaller batches."""
-_IMPOSSIBLE = -60.0
 
 
 class Sample(NamedTuple):
     unit: Unit
     words: Array
-    clues: Clues
-
-
-class _Batch(NamedTuple):
-    words: Tensor
-    marks: Tensor
-    lengths: Tensor
-    hints: Tensor
-    """As in `Clues`, after the sample's number."""
-    strengths: Tensor
+    lexical: Lexical
+    prior: Array
 
 
 @dataclass
@@ -59,6 +43,8 @@ class Material:
 
     slots: Sequence[Slot]
     samples: Sequence[Sample]
+    listed: Sequence[bool]
+    """For each slot, whether the reader chooses among its values, spelled out or not."""
 
     def __post_init__(self) -> None:
         words = np.concatenate([sample.words for sample in self.samples]).astype(np.float32)
@@ -66,183 +52,124 @@ class Material:
         # The longer a head trains, the more it gains from leaning less on the encoder's many features.
         damping = max(1.0, len(self.samples) / 10) ** 0.2
         self.mean, self.spread = words.mean(0), damping * (spread + spread.mean()) / 2 + 1e-3
-        self.direct = min(1.0, 2 / damping**3)
-        """How much of the direct path from those features to the scores is used. It helps with few examples."""
         self.words = [(sample.words - self.mean) / self.spread for sample in self.samples]
         ways = [way for sample in self.samples for way in sample.unit.ways]
-        self.longest = _SPARE_LENGTH + max((end - start for way in ways for start, end, _ in way), default=0)
+        longest = _SPARE_LENGTH + max((end - start for way in ways for start, end, _ in way), default=0)
         self.columns = network.columns(self.slots)
-        self.choices = torch.tensor([self._choices(sample.unit) for sample in self.samples])
-        groups = sorted({column.group for column in self.columns})
-        grouping = [[float(column.group == group) for group in groups] for column in self.columns]
-        self.grouping = torch.tensor(grouping).reshape(len(self.columns), len(groups))
+        self.choices = np.array([self._choices(sample.unit) for sample in self.samples], np.float32)
+        groups = np.array([column.group for column in self.columns])
+        # The direct path from the features to the scores helps with few examples.
+        self.shape = Shape(longest, (groups[:, None] == groups).astype(np.float32), min(1.0, 2 / damping**3))
 
-    def _choices(self, unit: Unit) -> list[float]:
-        unsaid = {(slot, canonical(value)) for slot, value in unit.unsaid}
-        marked = {slot for _, _, slot in unit.ways[0]}
+    def _choices(self, unit: Unit) -> list[bool]:
+        marked = {slot for _, _, slot in unit.ways[0] if not self.listed[slot]}
+        chosen = [*unit.unsaid, *((slot, value) for slot, value in unit.said if self.listed[slot])]
+        keys = {(slot, canonical(value)) for slot, value in chosen}
         return [
-            float(
-                slot in marked
-                if choice is None
-                else (slot, canonical(self.slots[slot].choices[choice])) in unsaid
-            )
+            slot in marked if choice is None else (slot, canonical(self.slots[slot].choices[choice])) in keys
             for slot, _, choice in self.columns
         ]
 
-    def batch(self, numbers: Sequence[int]) -> _Batch:
-        own = [self.samples[number].clues for number in numbers]
-        lengths = [len(self.words[number]) for number in numbers]
-        words = np.zeros((len(own), max(lengths), len(self.mean)), np.float32)
-        marks = np.zeros((len(own), max(lengths), own[0].marks.shape[1]), np.float32)
-        for at, number in enumerate(numbers):
-            words[at, : lengths[at]], marks[at, : lengths[at]] = self.words[number], own[at].marks
-        owners = np.repeat(np.arange(len(own)), [len(clues.hints) for clues in own])
-        hints = np.column_stack([owners, np.concatenate([clues.hints for clues in own])])
-        fits = hints[:, 2] < self.longest
-        strengths = np.concatenate([clues.strengths for clues in own])[fits]
-        return _Batch(*map(torch.from_numpy, (words, marks, np.array(lengths), hints[fits], strengths)))
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        own = [self.samples[number] for number in numbers]
+        lengths = np.array([len(sample.words) for sample in own])
 
-    def right(self, numbers: Sequence[int], length: int) -> tuple[Tensor, Tensor]:
-        """Each sample's ways of marking, as places in its flattened scores, and how many times each counts."""
-        ways = [self.samples[number].unit.ways for number in numbers]
-        shape = (len(ways), max(map(len, ways)), max(1, *(len(own[0]) for own in ways)))
-        places, counts = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
-        for at, own in enumerate(ways):
-            for number in range(shape[1]):
-                for mark, (start, end, slot) in enumerate(own[number % len(own)]):
-                    places[at, number, mark] = (start * length + end - start - 1) * len(self.slots) + slot
-                    counts[at, number, mark] = 1
-        return torch.from_numpy(places), torch.from_numpy(counts)
+        def padded(rows: Sequence[Array]) -> Array:
+            whole = np.zeros((len(own), lengths.max(), rows[0].shape[1]), np.float32)
+            whole[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(rows)
+            return whole
+
+        owners = np.repeat(np.arange(len(own)), [len(sample.lexical.hints) for sample in own])
+        hints = np.column_stack([owners, np.concatenate([sample.lexical.hints for sample in own])])
+        fits, longest = hints[:, 2] < self.shape.longest, min(lengths.max(), self.shape.longest)
+        ways = [sample.unit.ways for sample in own]
+        places = np.full((len(own), max(map(len, ways)), max(len(one[0]) for one in ways)), -1)
+        for at, number in itertools.product(*map(range, places.shape[:2])):
+            for mark, (start, end, slot) in enumerate(ways[at][number % len(ways[at])]):
+                places[at, number, mark] = (start * longest + end - start - 1) * len(self.slots) + slot
+        return Batch(
+            padded([self.words[number] for number in numbers]),
+            padded([sample.lexical.marks for sample in own]),
+            padded([sample.prior for sample in own]),
+            lengths,
+            hints[fits],
+            np.concatenate([sample.lexical.strengths for sample in own])[fits],
+            places,
+            self.choices[list(numbers)],
+        )
 
 
 class Networks:
     def __init__(self, material: Material, members: int, width: int, seed: int) -> None:
-        self._material, self._rng = material, random.Random(seed)
-        self._generator = torch.Generator().manual_seed(self._rng.getrandbits(63))
-        slots, marks = len(material.slots), material.samples[0].clues.marks.shape[1]
+        self._material, self._rng = material, np.random.default_rng(seed % 2**64)
+        slots, marks = len(material.slots), material.samples[0].lexical.marks.shape[1]
         outputs = 3 * slots + len(material.columns)
 
-        def drawn(*shape: int, inputs: float) -> Tensor:
-            return torch.randn(members, *shape, generator=self._generator) * 0.6 / math.sqrt(inputs)
+        def drawn(*shape: int, inputs: float) -> Array:
+            return self._rng.standard_normal((members, *shape), np.float32) * 0.6 / math.sqrt(inputs)
 
-        def reading(inputs: int) -> Tensor:
+        def reading(inputs: int) -> Array:
             """Rows for the hidden layer, and then rows that lead straight to the scores."""
-            return functional.pad(drawn(width, inputs, inputs=inputs), (0, 0, 0, outputs))
+            return np.pad(drawn(width, inputs, inputs=inputs), ((0, 0), (0, outputs), (0, 0)))
 
-        self.weights = {
+        first = {
             "words": reading(len(material.mean)),
             "marks": reading(marks),
             "near": drawn(3 * width, width, inputs=3 * width),
             "far": drawn(3 * width, width, inputs=3 * width),
             "whole": drawn(width, width, inputs=4 * width),
             "out": drawn(width, outputs, inputs=4 * width),
-            **{name: torch.zeros(members, 1, width) for name in ("bias", "near_bias", "far_bias")},
-            "out_bias": torch.zeros(members, 1, outputs),
-            "length": torch.zeros(members, network.LENGTHS, slots),
-            "hints": torch.zeros(members, slots, len(HINT_WEIGHTS)),
+            **{name: np.zeros((members, 1, width)) for name in ("bias", "near_bias", "far_bias")},
+            **{name: np.zeros((members, 1, outputs)) for name in ("out_bias", "trust")},
+            "length": np.zeros((members, network.LENGTHS, slots)),
+            "hints": np.zeros((members, slots, len(HINT_WEIGHTS))),
         }
-        self.weights["out_bias"][..., 3 * slots :] = -3
+        # Before it has learned anything, a head gives the reader's scores where there are any.
+        first["out_bias"][..., :slots] = -network.SPAN_BIAS * material.samples[0].prior.any()
+        first["out_bias"][..., 3 * slots :] = [
+            0 if material.listed[one.slot] else -3 for one in material.columns
+        ]
         for part, cost in enumerate(EDGE_WEIGHTS):
-            rows, shape = (
-                slice(width + part * slots, width + (part + 1) * slots),
-                SHAPES - len(EDGE_WEIGHTS) + part,
-            )
-            self.weights["marks"][:, rows, shape] = cost / network.MARK_GAIN / network.DIRECT_GAIN
-        for weight in self.weights.values():
-            weight.requires_grad_()
-        self._masks: dict[float, Tensor] = {}
+            rows = slice(width + part * slots, width + (part + 1) * slots)
+            edge = SHAPES - len(EDGE_WEIGHTS) + part
+            first["marks"][:, rows, edge] = cost / network.MARK_GAIN / network.DIRECT_GAIN
+        # All weights are views of one array, so that a step is a few operations on it.
+        self._flat = np.concatenate(list(first.values()), None, dtype=np.float32)
+        parts = np.split(self._flat, np.cumsum([weight.size for weight in first.values()]))
+        self.weights = {
+            name: part.reshape(w.shape) for (name, w), part in zip(first.items(), parts, strict=False)
+        }
+        self._masks: dict[float, Array] = {}
 
-    def arrays(self) -> dict[str, Array]:
-        own = {name: weight.detach().numpy() for name, weight in self.weights.items()}
-        material, width = self._material, own["bias"].shape[-1]
-        own["words"] = np.concatenate([own["words"][:, :width], material.direct * own["words"][:, width:]], 1)
-        return own | {
+    def arrays(self, members: slice = slice(None)) -> dict[str, Array]:
+        material, width = self._material, self.weights["bias"].shape[-1]
+        own = {name: weight[members].copy() for name, weight in self.weights.items()}
+        own["words"][:, width:] *= material.shape.direct
+        own |= {
             "mean": material.mean,
             "spread": material.spread,
-            "longest": np.array([material.longest]),
+            "longest": np.array([material.shape.longest]),
         }
+        return {name: array.astype(np.float16) for name, array in own.items()}
 
-    def _dropped(self, values: Tensor, share: float) -> Tensor:
+    def _kept(self, shape: tuple[int, ...], share: float = _HIDDEN_DROPOUT) -> Array:
         """Drawing a mask costs more than the layer that it is for, so one long mask is cut at random places."""
-        if len(self._masks.get(share, ())) < 2 * values.numel():
-            kept = torch.rand(4 * values.numel(), generator=self._generator) > share
-            self._masks[share] = kept / (1 - share)
-        at = self._rng.randrange(values.numel())
-        return values * self._masks[share][at : at + values.numel()].view(values.shape)
+        size = math.prod(shape)
+        if len(self._masks.get(share, ())) < 2 * size:
+            self._masks[share] = (self._rng.random(4 * size, np.float32) > share) / np.float32(1 - share)
+        at = int(self._rng.integers(size))
+        return self._masks[share][at : at + size].reshape(shape)
 
-    def _noisy(self, batch: _Batch) -> _Batch:
-        samples, words = batch.words.shape[:2]
-        kept = torch.rand(samples, words, 1, generator=self._generator) > _WORD_DROPOUT
-        seen, phrases = torch.rand(2, samples, generator=self._generator)
-        seen, phrases = seen > _SEEN_DROPOUT, phrases > _PHRASE_DROPOUT
+    def _noisy(self, batch: Batch) -> Batch:
+        kept = self._rng.random((*batch.words.shape[:2], 1)) > _WORD_DROPOUT
+        seen, phrases = self._rng.random((2, len(kept))) > [[_SEEN_DROPOUT], [_PHRASE_DROPOUT]]
         edge = SHAPES + len(self._material.slots) + 1
         batch.marks[..., SHAPES:edge] *= seen[:, None, None] * kept
         batch.marks[..., edge:] *= phrases[:, None, None]
         owners = batch.hints[:, 0]
-        strengths = batch.strengths * torch.where(batch.hints[:, 4] == SEEN, seen[owners], phrases[owners])
-        return batch._replace(words=self._dropped(batch.words, _INPUT_DROPOUT) * kept, strengths=strengths)
-
-    def score(self, batch: _Batch, *, noise: bool) -> tuple[Tensor, Tensor]:
-        """Each member's scores for the spans and for the choices, as `network.score` describes."""
-        w, batch = self.weights, self._noisy(batch) if noise else batch
-        (members, _, width), slots = w["bias"].shape, w["length"].shape[-1]
-        samples, words = batch.words.shape[:2]
-        real = (torch.arange(words) < batch.lengths[:, None])[..., None]
-
-        def reading(inputs: Tensor, name: str) -> list[Tensor]:
-            read = functional.linear(inputs, w[name].flatten(0, 1)).view(samples, words, members, -1)
-            return list(read.permute(2, 0, 1, 3).split([width, read.shape[-1] - width], -1))
-
-        def dropped(hidden: Tensor) -> Tensor:
-            return self._dropped(hidden, _HIDDEN_DROPOUT) if noise else hidden
-
-        def layer(inputs: Tensor, name: str) -> Tensor:
-            flat = inputs.reshape(members, samples * words, -1)
-            return torch.baddbmm(w[f"{name}_bias"], flat, w[name]).view(members, samples, words, -1)
-
-        def beside(hidden: Tensor) -> Tensor:
-            padded = functional.pad(hidden, (0, 0, 1, 1))
-            return torch.cat([padded[:, :, :-2], hidden, padded[:, :, 2:]], -1)
-
-        read, marked = reading(batch.words, "words"), reading(network.MARK_GAIN * batch.marks, "marks")
-        hidden = ((read[0] + marked[0] + w["bias"][:, None]).relu() * real).contiguous()
-        hidden = (hidden + layer(beside(dropped(hidden)), "near").relu()) * real
-        whole = torch.bmm((inputs := dropped(hidden)).max(2).values, w["whole"])[:, :, None]
-        hidden = hidden + (layer(beside(inputs), "far") + whole).relu()
-        out = (
-            layer(dropped(hidden), "out") + self._material.direct * read[1] + network.DIRECT_GAIN * marked[1]
-        )
-
-        first, last, each, choices = out.split([slots, slots, slots, out.shape[-1] - 3 * slots], -1)
-        sums, lengths = each.cumsum(2), torch.arange(min(words, self._material.longest))
-        ends = functional.pad(last + sums, (0, 0, 0, len(lengths) - 1)).unfold(2, len(lengths), 1)
-        by_length = network.LENGTH_GAIN * w["length"][:, lengths.clamp(max=network.LENGTHS - 1)]
-        spans = (
-            (first - sums + each)[:, :, :, None] + ends.mT + (by_length + network.SPAN_BIAS)[:, None, None]
-        )
-        sample, start, length, slot, kind = batch.hints.T
-        worth = (torch.from_numpy(HINT_WEIGHTS) + network.HINT_GAIN * w["hints"])[:, slot, kind]
-        places = ((sample * words + start) * len(lengths) + length) * slots + slot
-        spans = spans.flatten(1).index_add(1, places, worth * batch.strengths).view(spans.shape)
-        past = torch.arange(words)[:, None] + lengths >= batch.lengths[:, None, None]
-        return spans.masked_fill(past[..., None], _IMPOSSIBLE), choices.masked_fill(
-            ~real, _IMPOSSIBLE
-        ).logsumexp(2)
-
-    def _losses(self, numbers: Sequence[int]) -> Tensor:
-        """For each member and sample, the negative log probability of the right spans and choices."""
-        material = self._material
-        spans, choices = self.score(material.batch(numbers), noise=True)
-        places, counts = material.right(numbers, spans.shape[3])
-        picked = spans.flatten(2).gather(2, places.flatten(1).expand(len(spans), -1, -1))
-        right = (picked.view(-1, *places.shape) * counts).sum(-1).logsumexp(-1) - math.log(places.shape[1])
-        losses = _log_sum_of_ways(spans.logsumexp(-1)) - right
-        if material.columns:
-            wanted, choices = material.choices[list(numbers)], choices.clamp(max=30)
-            among = (choices.exp() @ material.grouping).log1p().sum(-1) - (wanted * choices).sum(-1)
-            # Each option must also stand alone, or a request without evidence would get the least unlikely one.
-            losses = losses + among + 0.5 * (functional.softplus(choices) - wanted * choices).sum(-1)
-        return losses
+        strengths = batch.strengths * np.where(batch.hints[:, 4] == SEEN, seen[owners], phrases[owners])
+        words = batch.words * self._kept(batch.words.shape, _INPUT_DROPOUT) * kept
+        return batch._replace(words=words, strengths=strengths)
 
     def train(
         self,
@@ -252,30 +179,38 @@ class Networks:
         seconds: float,
         stepped: Callable[[float], None],
     ) -> int:
-        """`uses` says which samples each member learns from. Returns the steps taken within the time."""
-        weights, began = list(self.weights.values()), time.monotonic()
-        means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
-        counts = [torch.zeros(()) for _ in weights]
-        mask = torch.from_numpy(uses.astype(np.float32))
+        """With AdamW. `uses` says which samples each member learns from. Returns the steps taken within the time."""
+        material, began = self._material, time.monotonic()
+        means, squares = np.zeros((2, len(self._flat)), np.float32)
         for step, numbers in enumerate(self._batches(settings.batch_size)):
             done = max(step / steps, (time.monotonic() - began) / seconds if step else 0)
             if done >= 1:
                 break
-            rate = min(10 * (done + 1 / steps), (1 - done) / 0.9)
-            loss = (self._losses(numbers) * mask[:, numbers]).sum() / len(numbers)
-            loss.backward()
-            if not torch.nn.utils.clip_grad_norm_(weights, 5 * len(mask) ** 0.5, foreach=True).isfinite():
+            emphasis = (uses[:, numbers] / len(numbers)).astype(np.float32)
+            with np.errstate(all="ignore"):
+                found = gradient(
+                    self.weights, self._noisy(material.batch(numbers)), material.shape, emphasis, self._kept
+                )
+                flat = np.concatenate([found[name] for name in self.weights], None)
+                norm = float(flat @ flat) ** 0.5
+            if not math.isfinite(norm):
                 raise ToolkeepError(
                     "a head's loss is not finite, so nothing was kept; lower tagger.learning_rate"
                 )
-            # The class AdamW imports torch's compiler, which takes as long as a small head's training.
-            with torch.no_grad():
-                gradients = [weight.grad for weight in weights if weight.grad is not None]
-                adamw(
-                    weights, gradients, means, squares, [], counts, lr=settings.learning_rate * rate, **_ADAMW
-                )
-            for weight in weights:
-                weight.grad = None
+            flat *= min(1.0, 5 * len(uses) ** 0.5 / (norm + 1e-6))
+            # Neither average is scaled by one less its decay, which the rate makes up for.
+            means *= _MOMENTUM
+            means += flat
+            squares *= _SMOOTHING
+            squares += np.square(flat, out=flat)
+            rate = settings.learning_rate * min(10 * (done + 1 / steps), (1 - done) / 0.9)
+            spread = math.sqrt((1 - _SMOOTHING ** (step + 1)) / (1 - _SMOOTHING))
+            np.sqrt(squares, out=flat)
+            flat += _EPSILON * spread
+            np.divide(means, flat, out=flat)
+            flat *= rate * spread * (1 - _MOMENTUM) / (1 - _MOMENTUM ** (step + 1))
+            self._flat *= 1 - rate * _DECAY
+            self._flat -= flat
             stepped(done)
         return step
 
@@ -283,32 +218,12 @@ class Networks:
         """Samples of like length go together, which spares padding."""
         samples = self._material.samples
         repeats = [_CORRECTION_REPEATS if sample.unit.row.split == "correction" else 1 for sample in samples]
-        order = np.repeat(np.arange(len(samples)), repeats).tolist()
         while True:
-            self._rng.shuffle(order)
-            batches = []
+            order, batches = self._rng.permutation(np.repeat(np.arange(len(samples)), repeats)).tolist(), []
             for at in range(0, len(order), 4 * size):
                 alike = sorted(order[at : at + 4 * size], key=lambda number: len(samples[number].words))
                 crowded = len(alike) * len(samples[alike[-1]].words) / (size * _BATCH_WORDS)
                 parts = min(len(alike), math.ceil(max(len(alike) / size, crowded)))
                 edges = [len(alike) * part // parts for part in range(parts + 1)]
                 batches += [alike[start:end] for start, end in itertools.pairwise(edges)]
-            self._rng.shuffle(batches)
-            yield from batches
-
-
-def _log_sum_of_ways(spans: Tensor) -> Tensor:
-    """The log of the summed weights of all ways to mark a request, given those of its spans by start and length.
-
-    A way is a path from the first gap between words to the last, in steps that are spans or unmarked words. The
-    sums over all paths solve one triangular system, which is far quicker than a loop over the words.
-    """
-    words, longest = spans.shape[-2:]
-    # Padding each row by one more than its length, and reading the rows back shorter, moves row i right by i.
-    rows = functional.pad(spans.double().exp(), (1, words + 1 - longest))
-    steps = rows.flatten(-2)[..., : words * (words + 1)].unflatten(-1, (words, words + 1))
-    steps = functional.pad(steps, (0, 0, 0, 1)).triu(1) + torch.ones(words).diag(1)
-    last = torch.zeros(*spans.shape[:-2], words + 1, 1, dtype=torch.double)
-    last[..., -1, :] = 1
-    sums: Tensor = torch.linalg.solve_triangular(-steps, last, upper=True, unitriangular=True)
-    return sums[..., 0, 0].log().float()
+            yield from (batches[at] for at in self._rng.permutation(len(batches)))

@@ -10,14 +10,14 @@ import numpy as np
 from toolkeep.engines.tagger.files import Array
 
 CLOSE = 0.3
-"""The gap between the router's two best scores below which there is a duel."""
+"""The gap between the router's two best scores below which it is taken."""
 _MOST_EXAMPLES = 400
 _PENALTY = 0.03
 
 
-def kept(examples: int) -> Array:
+def kept(examples: int, most: int = _MOST_EXAMPLES) -> Array:
     """Which of a tool's examples its head keeps, to compare requests with."""
-    return np.arange(0, examples, math.ceil(examples / _MOST_EXAMPLES))
+    return np.arange(0, examples, max(1, math.ceil(examples / most)))
 
 
 def _kernel(rows: Array, others: Array) -> Array:
@@ -25,7 +25,7 @@ def _kernel(rows: Array, others: Array) -> Array:
     return np.asarray(np.exp(rows @ others.T / 3 - 1))
 
 
-class Duel:
+class Pairwise:
     """A verdict is near 1 for the first tool, and near -1 for the second."""
 
     def __init__(self, first: Array, second: Array) -> None:
@@ -36,7 +36,7 @@ class Duel:
         )
         self._weights = inverse @ sides
         self.held_out = sides - self._weights / inverse.diagonal()
-        """For each example, the verdict of the duel that lacks it."""
+        """For each example, the verdict without it."""
 
     def verdicts(self, requests: Array) -> Array:
         return np.asarray(_kernel(requests.astype(np.float32), self._examples) @ self._weights)

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkeep.engines.slots import Names, Slot, Utterance, outermost
-from toolkeep.engines.tagger.files import (
-    Array,
-)
+from toolkeep.engines.tagger.files import Array
 from toolkeep.engines.tagger.labels import Mark
+from toolkeep.engines.tagger.reader.inputs import MOST_CHOICES
 from toolkeep.values.words import Span, Words
 
 SEEN, PHRASE, PART_OF_PHRASE, NAME, NEAR_NAME, PART_OF_NAME = range(6)
@@ -25,9 +24,10 @@ that ends inside it, and one that holds the end of a sentence."""
 _COMPOUND = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[-_./:@+=?&#]++[A-Za-z0-9]++)+")
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3})[.!?](?= [A-Z])")
 _LONGEST_SEEN = 24
+_KNOWN = 0.3
 
 
-class Clues(NamedTuple):
+class Lexical(NamedTuple):
     marks: Array
     """A row for each word: its shape, then its shares of earlier uses, then the phrases that it is part of."""
     hints: Array
@@ -43,18 +43,18 @@ class Lexicon:
     """How often each word and each whole value had each slot, by digest. A word's last count is of no slot."""
 
     def __init__(self, slots: int, keys: Array | None = None, counts: Array | None = None) -> None:
-        self._slots, self._none = slots, np.zeros(slots + 1, np.float32)
+        self.slots, self._none = slots, np.zeros(slots + 1, np.float32)
         self._counts: dict[int, Array] = {}
         if keys is not None and counts is not None:
             self._counts = dict(zip(keys.tolist(), counts.astype(np.float32), strict=True))
 
     def arrays(self) -> dict[str, Array]:
         keys = sorted(self._counts)
-        counts = np.array([self._counts[key] for key in keys]).reshape(len(keys), self._slots + 1)
+        counts = np.array([self._counts[key] for key in keys]).reshape(len(keys), self.slots + 1)
         return {"lexicon_keys": np.array(keys, np.uint32), "lexicon_counts": counts.astype(np.float16)}
 
     def count(self, words: Words, marks: Sequence[Mark], change: int = 1) -> None:
-        slots = [self._slots] * len(words)
+        slots = [self.slots] * len(words)
         found = []
         for start, end, slot in marks:
             slots[start:end] = [slot] * (end - start)
@@ -95,33 +95,40 @@ def _shapes(words: Words) -> Array:
     )
 
 
-def clues(scene: Utterance, slots: Sequence[Slot], names: Sequence[Names], lexicon: Lexicon) -> Clues:
-    words = scene.words
-    uses = np.array([lexicon.word(word) for word in words.folded]).reshape(len(words), len(slots) + 1)
+def lexical(
+    utterance: Utterance, slots: Sequence[Slot], names: Sequence[Names], lexicon: Lexicon, read_from: int
+) -> Lexical:
+    """The lexicon's slots come first. The reader scores those from the number `read_from` on."""
+    words = utterance.words
+    uses = np.array([lexicon.word(word) for word in words.folded]).reshape(len(words), lexicon.slots + 1)
     inside = np.zeros((len(words), len(slots)), np.float32)
     hints: dict[tuple[int, int, int, int], float] = defaultdict(float)
     for (start, end), counts in lexicon.values(words):
         for number in counts.nonzero()[0].tolist():
             hints[start, end - start - 1, number, SEEN] = counts[number] / (counts.sum() + 0.5)
     for number, (slot, own) in enumerate(zip(slots, names, strict=True)):
-        for (start, end), kind in _phrases(scene, slot, own):
-            hints[start, end - start - 1, number, kind] = 1.0 if own.sure else 0.5
+        for (start, end), kind in _phrases(utterance, slot, own):
+            # The reader has seen the numbers, the dates and the enums, but not a system message's lists.
+            shown = kind in (NAME, NEAR_NAME) and 0 < len(slot.enum) <= MOST_CHOICES
+            known = number >= read_from and (kind == PHRASE or shown)
+            hints[start, end - start - 1, number, kind] = _KNOWN if known else 1.0 if own.sure else 0.5
             inside[start:end, number] += own.sure and kind in (PHRASE, NAME, NEAR_NAME)
-    marks = np.concatenate([_shapes(words), uses / (uses.sum(1, keepdims=True) + 0.5), inside.clip(max=1)], 1)
-    return Clues(
+    shares = uses / (uses.sum(1, keepdims=True) + 0.5)
+    marks = np.concatenate([_shapes(words), shares, inside[:, : lexicon.slots].clip(max=1)], 1)
+    return Lexical(
         marks, np.array(list(hints), np.int64).reshape(-1, 4), np.array([*hints.values()], np.float32)
     )
 
 
-def _phrases(scene: Utterance, slot: Slot, names: Names) -> Iterator[tuple[Span, int]]:
-    readable = {span for kind, _ in slot.readers for span in scene.mentions(kind)}
+def _phrases(utterance: Utterance, slot: Slot, names: Names) -> Iterator[tuple[Span, int]]:
+    readable = {span for kind, _ in slot.readers for span in utterance.mentions(kind)}
     whole = set(outermost(list(readable)))
     for span in sorted(readable):
         yield span, PHRASE if span in whole else PART_OF_PHRASE
-    for span, one in scene.named(names.own).items():
+    for span, one in utterance.named(names.own).items():
         yield span, NAME if one.exact else NEAR_NAME
     # The longest name wins, also one of another list: "Kitchen Light" is not the area "Kitchen".
-    for (start, end), one in scene.named((*names.own, *scene.all_names)).items():
+    for (start, end), one in utterance.named((*names.own, *utterance.all_names)).items():
         for first in range(start, end) if one.exact else ():
             for last in range(first + 1, end + 1):
                 if (first, last) != (start, end):

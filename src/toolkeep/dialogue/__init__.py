@@ -1,0 +1,1 @@
+"""What a conversation has established, and the decision to call, ask or decline. The messages are the state."""

@@ -1,0 +1,39 @@
+"""Whether a prediction becomes calls, a question or neither. Every way of asking a store ends here."""
+
+from dataclasses import replace
+
+from toolkeep.dialogue import questions
+from toolkeep.engines.base import Answer, Prediction, Query
+from toolkeep.tools.tool import READING_FLOOR, Catalog
+
+
+def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float | None = None) -> Answer:
+    """`floor` replaces each tool's own."""
+    answer = prediction.answer(query, catalog)
+    calls = [answer.pending] if answer.pending else answer.calls
+    made = [(tool, call) for call in calls if (tool := query.offered(call.name, catalog))]
+    if not made:
+        return answer
+
+    def declined(reason: str) -> Answer:
+        why = replace(answer.explanation, reason=reason)
+        return replace(answer, calls=(), missing=(), pending=None, explanation=why)
+
+    # A question does no harm, whatever its tool does.
+    own = READING_FLOOR if answer.pending else max(tool.floor for tool, _ in made)
+    if answer.confidence < (least := own if floor is None else floor) and not query.required:
+        wanted = "; ".join(str(call) for call in calls)
+        return declined(f"{wanted} has a confidence of {answer.confidence:.2f}, and the floor is {least:g}")
+    policies = {tool.policy: tool.name for tool, _ in made if query.policies}
+    if "fallback" in policies:
+        return declined(f"{policies['fallback']} is set to go to the fallback")
+    if answer.pending:
+        tool = made[0][0]
+        missing = [name for name in answer.missing if name.partition(".")[0] in tool.properties]
+        return replace(answer, question=questions.for_missing(tool, missing, prediction.rivals))
+    if not prediction.confirmed and ("confirm" in policies or (prediction.confirms and not query.required)):
+        why = replace(answer.explanation, reason="the call waits for a yes")
+        return replace(
+            answer, calls=(), pending=calls[0], question=questions.for_a_yes(made), explanation=why
+        )
+    return answer if query.parallel else replace(answer, calls=answer.calls[:1])

@@ -1,0 +1,81 @@
+"""The chance that a request is for a tool, from the reader's judgement, the tool's examples and its rivals."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from toolkeep.engines.interpretation import Act
+from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.head import Head
+from toolkeep.engines.tagger.reader import inputs
+from toolkeep.engines.tagger.reader.model import Reading
+
+Priors = Mapping[Act, float]
+"""How likely each act is before the reader is asked. One that is left out cannot be."""
+
+_ACTS: dict[Act, int] = {"asks": inputs.ASKS, "continues": inputs.CONTINUES, "affirms": inputs.AFFIRMS}
+_SUREST = math.exp(6)
+"""Past these odds the reader's certainty says nothing more, and would drown the router's."""
+_UNOFFERED = 0.05
+_UNREAD_REPLY = 9.0
+"""The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
+
+
+def shares(reading: Reading) -> Array:
+    return np.asarray(np.exp(reading.acts.astype(np.float64) - np.logaddexp.reduce(reading.acts)))
+
+
+def logit(reading: Reading, *, alone: bool) -> float:
+    """The reader's own log odds for an example."""
+    own = shares(reading)
+    fits = own[inputs.ASKS] if alone else own[list(_ACTS.values())].sum()
+    return math.log(max(fits, 1e-6) / max(1 - fits, 1e-6))
+
+
+def in_focus(priors: Priors, *, waiting: bool) -> dict[Act, float]:
+    return {"asks": max(priors.get("asks", 0), 0.5), "continues": 1.0, "affirms": 1.0 if waiting else 0.3}
+
+
+def spoken_of(priors: Priors, chance: float) -> dict[Act, float]:
+    """For a tool that the assistant's last words are about, with this chance."""
+    least: dict[Act, float] = {"asks": 0.4, "continues": 0.3, "affirms": 0.8}
+    return {act: max(priors.get(act, 0), share * chance) for act, share in least.items()}
+
+
+def odds(reading: Reading | None, head: Head | None, meaning: Array, priors: Priors) -> dict[Act, float]:
+    """Of each act against no call, times its prior."""
+    found: dict[Act, float] = {}
+    if reading is not None:
+        own = shares(reading)
+        if head and not head.profile.english:
+            # Its examples tell its subject better than a reader that was never checked on them.
+            own[[inputs.ASKS, inputs.OTHER]] = own[inputs.ASKS] + own[inputs.OTHER], 0
+        against = max(1 - sum(own[_ACTS[act]] for act in priors), 1e-6)
+        found = {act: float(own[_ACTS[act]] / against) for act in priors}
+    else:
+        found = {"asks": _SUREST} | ({"continues": _UNREAD_REPLY} if priors.get("affirms") == 1 else {})
+    if head and head.profile.english:
+        found["asks"] *= math.exp(head.lift(meaning))
+    elif head:
+        familiar = head.familiar(meaning)
+        fits = familiar / (1 + 1 / max(found["asks"] * math.exp(head.bias), 1e-9))
+        found["asks"] = fits / max(1 - fits, 1e-9)
+    if head and not head.profile.customs.offered and "affirms" in found:
+        found["affirms"] *= _UNOFFERED
+    scale = min(1.0, _SUREST / max(sum(found.values()), 1e-9))
+    return {act: priors[act] * own * scale for act, own in found.items()}
+
+
+def chances(
+    odds: Mapping[str, Priors], vetoes: Mapping[str, float], *, firm: bool = False
+) -> dict[str, dict[Act, float]]:
+    """For each tool, the chance of each act. With `firm`, one of them must be."""
+    total = sum(sum(own.values()) for own in odds.values()) + (1e-30 if firm else 1)
+    return {
+        name: {
+            act: one / total * (1 - vetoes.get(name, 0) * (act == "asks" and not firm))
+            for act, one in own.items()
+        }
+        for name, own in odds.items()
+    }

@@ -1,0 +1,383 @@
+"""Which tool a clause is for, what it does to it, and with which values."""
+
+import math
+import threading
+from collections.abc import Callable, Collection, Container, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from cachetools import LRUCache
+
+from toolkeep.data.example import NO_CALL, Example
+from toolkeep.engines.base import Explanation, Loose, Query
+from toolkeep.engines.interpretation import Act, Customs, Focus, Given, Interpretation, said_before
+from toolkeep.engines.slots import Utterance, asked_at, system_text
+from toolkeep.engines.tagger import arguments, fit, wording
+from toolkeep.engines.tagger.backbone import Backbone, description, is_foreign
+from toolkeep.engines.tagger.clauses import Clause, divide
+from toolkeep.engines.tagger.extractor import MOST_ARGUMENTS, Extractor
+from toolkeep.engines.tagger.features import Features
+from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.head import Head
+from toolkeep.engines.tagger.limits import check_text, unreadable
+from toolkeep.engines.tagger.reader.inputs import DECLINES, EXCLUDED, LOOSE, NEAR_MISS, REFERENCE
+from toolkeep.engines.tagger.reader.model import Reading
+from toolkeep.engines.tagger.router import COUNTLESS, Candidate, Route, Router, described, shortlist
+from toolkeep.tools.tool import Catalog, Tool
+from toolkeep.values.words import Span, Words
+
+_ENGINE = "tagger"
+_EXTRACTORS = 48
+_SETTLED = 0.9
+"""Past this chance, the tools that the assistant's words are about are not read too."""
+_BY_JOINTS = -0.2
+"""The log odds of a further request after a joining word, where the reader cannot tell."""
+
+
+class Offer(NamedTuple):
+    tools: Mapping[str, Tool]
+    names: list[str]
+    places: dict[str, int]
+    meanings: Array | None
+
+
+class _Read(NamedTuple):
+    """A text beside one tool."""
+
+    extractor: Extractor
+    head: Head | None
+    reading: Reading | None
+    """None in a language that the reader lacks."""
+
+
+@dataclass
+class TaggerInterpreter:
+    backbone: Backbone
+    catalog: Catalog
+    router: Router
+    head: Callable[[str], Head | None]
+    route: Callable[[Array, Container[str]], Route]
+    theirs: Collection[str] = ()
+    """The tools that another engine answers."""
+    retired: Collection[str] = ()
+    extractors: LRUCache[tuple[int, int], tuple[Extractor, object]] = field(
+        default_factory=lambda: LRUCache(_EXTRACTORS)
+    )
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def interpret(self, query: Query, focus: Focus) -> list[Interpretation]:
+        example, offer = query.example, self.offer(query)
+        check_text(example.request, example.origin)
+        utterance = Utterance.of(example)
+        if not len(utterance.words) or not offer.names:
+            return [
+                Interpretation(
+                    explanation=Explanation(_ENGINE, reason="the request is empty, or no tool is on offer")
+                )
+            ]
+        # The reader takes only the last of these words, so the rest need not even be split.
+        said = said_before(example.history)[-4000:].encode(errors="replace").decode()
+        before = Utterance(said, utterance.system, utterance.now) if said.strip() else None
+        if not query.required and (name := self.router.correction(example)):
+            if name not in offer.tools:
+                return [Interpretation(explanation=Explanation(_ENGINE, reason=self._declined(name)))]
+            only = Offer({name: offer.tools[name]}, [name], {name: 0}, None)
+            return self._clause(utterance, only, before, focus, firm=True).calls
+        whole = self._clause(utterance, offer, before, focus, firm=query.required)
+        return divide(
+            whole,
+            lambda part, last, tools: self._clause(part, offer, last or before, tools if last else focus),
+            firm=query.required,
+        )
+
+    def values(self, tool: Tool, text: str, example: Example) -> tuple[Given, ...]:
+        utterance = Utterance(text, system_text(example), asked_at(example))
+        if unreadable(text) or not len(utterance.words):
+            return ()
+        extractor = self.extractor(tool, self.head(tool.name))
+        # It has learned to mark such a text where it stands before a request.
+        return self._offered(
+            extractor,
+            utterance,
+            self.backbone.read(extractor.definition, Words("ok"), utterance.words).before,
+        )
+
+    def convert(self, tool: Tool, argument: str, value: Any, example: Example) -> Given | None:
+        slots = {slot.name: slot for slot in self.extractor(tool, self.head(tool.name)).slots}
+        if argument not in slots:
+            return None
+        own = slots[argument].convert(value, Utterance("", system_text(example), asked_at(example)))
+        return None if own is None else Given(argument, own, str(value), many=slots[argument].many)
+
+    @cached_property
+    def _all(self) -> Offer:
+        return self._offer(dict(self.catalog))
+
+    def offer(self, query: Query) -> Offer:
+        if query.tools is None and not query.definitions:
+            return self._all
+        tools = {**self.catalog, **query.definitions}
+        on_offer = tools if query.tools is None else query.tools
+        return self._offer({n: tool for n, tool in tools.items() if n in on_offer and n not in self.retired})
+
+    def _offer(self, tools: dict[str, Tool]) -> Offer:
+        sizes, stored, meanings = self.router.sizes, self.router.descriptions, None
+        if len(tools) > 1 and any(sizes.get(name, 0) < COUNTLESS for name in tools):
+            texts = (description(self.catalog[n] if n in sizes else tool) for n, tool in tools.items())
+            meanings = np.array(
+                [stored[t] if t in stored else self.backbone.meaning(t) for t in texts], np.float32
+            )
+        return Offer(tools, list(tools), {name: at for at, name in enumerate(tools)}, meanings)
+
+    def extractor(self, tool: Tool, head: Head | None) -> Extractor:
+        profile = head and head.profile
+        with self.lock:
+            # The entry holds both objects, so that no others can come to have their ids.
+            if (key := (id(tool), id(profile))) not in self.extractors:
+                learned = self.catalog[tool.name] if head else None
+                self.extractors[key] = Extractor(tool, learned, profile), profile
+            return self.extractors[key][0]
+
+    def _candidates(self, features: Features, offer: Offer) -> tuple[list[Candidate], Features]:
+        def found(features: Features) -> tuple[list[Candidate], Features]:
+            meaning = features.meaning.astype(np.float32)
+            near = np.zeros(len(offer.names)) if offer.meanings is None else offer.meanings @ meaning
+            route = self.route(features.request, offer.places)
+            return shortlist(route, described(near), offer.names, offer.places, self.router.sizes), features
+
+        def likeness(option: tuple[list[Candidate], Features]) -> float:
+            first = option[0][0]
+            head = self.head(first.name)
+            return head.likeness(option[1].meaning) * (first.veto < 0.5) if head else 0.0
+
+        if features.as_typed is None:
+            return found(features)
+        # A list may hold everyday words, without which the request says nothing.
+        return max(found(features), found(features._replace(request=features.as_typed)), key=likeness)
+
+    def read(self, tool: Tool, utterance: Utterance, before: Utterance | None = None) -> _Read:
+        head = self.head(tool.name)
+        extractor, english = self.extractor(tool, head), head.profile.english if head else True
+        if english is None:
+            plain = (word for word in utterance.words.folded[:60] if word.isalpha())
+            suspected = self.backbone.encoder.vocabulary.multilingual
+            english = not is_foreign(self.backbone.reader.vocabulary, plain, suspected=suspected)
+        words = before.words if before else None
+        return _Read(
+            extractor,
+            head,
+            self.backbone.read(extractor.definition, utterance.words, words) if english else None,
+        )
+
+    def odds(self, tool: Tool, utterance: Utterance, meaning: Array) -> float:
+        """That a lone request fits the tool."""
+        _, head, reading = self.read(tool, utterance)
+        return fit.odds(reading, head, meaning, {"asks": 1.0})["asks"]
+
+    def _clause(
+        self,
+        utterance: Utterance,
+        offer: Offer,
+        before: Utterance | None,
+        focus: Focus,
+        *,
+        firm: bool = False,
+    ) -> Clause:
+        candidates, features = self._candidates(self.backbone.features(utterance), offer)
+        priors: dict[str, dict[Act, float]] = {one.name: {"asks": one.prior} for one in candidates}
+        for one in candidates if before else ():
+            priors[one.name] |= {"continues": one.prior} if one.name in self.theirs else {}
+        for name in (name for name in focus if name in offer.tools):
+            priors[name] = fit.in_focus(priors.get(name, {}), waiting=focus[name] is not None)
+        reads: dict[str, _Read] = {}
+
+        def weigh() -> dict[str, dict[Act, float]]:
+            reads.update({n: self.read(offer.tools[n], utterance, before) for n in priors if n not in reads})
+            odds = {n: fit.odds(reads[n].reading, reads[n].head, features.meaning, priors[n]) for n in priors}
+            return fit.chances(odds, {one.name: one.veto for one in candidates}, firm=firm)
+
+        chances = weigh()
+        if before and not firm and max(sum(own.values()) for own in chances.values()) < _SETTLED:
+            for one in self._candidates(self.backbone.features(before), offer)[0][:2]:
+                priors[one.name] = fit.spoken_of(priors.get(one.name, {}), one.prior)
+            chances = weigh()
+        totals = {name: sum(own.values()) for name, own in chances.items()}
+        name = max(totals, key=totals.__getitem__)
+        others = tuple((other, chance) for other, chance in totals.items() if other != name)
+        if totals[name] >= 0.5 or (totals[name] >= 1 - sum(totals.values())):
+            first = Interpretation(
+                offer.tools[name],
+                chances[name],
+                tokens=features.tokens,
+                explanation=Explanation(_ENGINE, (), others),
+            )
+            return self._marked(first, reads[name], utterance, features, before, focus.get(name) or (), firm)
+        nearest = name if totals[name] > 0.05 else candidates[0].name
+        reason, loose = self._why_not(nearest, reads[nearest], utterance, candidates[0])
+        waiting = [reads[n].reading for n in focus if n in reads and focus[n] is not None]
+        declines = max((fit.shares(reading)[DECLINES] for reading in waiting if reading), default=0.0)
+        explanation = Explanation(
+            _ENGINE, (), tuple(sorted(totals.items(), key=lambda pair: -pair[1])), reason, loose
+        )
+        none = Interpretation(
+            None,
+            {"declines": declines},
+            1 - sum(totals.values()),
+            explanation=explanation,
+            tokens=features.tokens,
+        )
+        return Clause(
+            utterance, [none], _opens(reads[nearest].reading, utterance), read=bool(reads[nearest].reading)
+        )
+
+    def _declined(self, name: str) -> str:
+        if name == NO_CALL:
+            return "it is like the examples that need no call"
+        return f"{name} is not on offer" if name in self.catalog else f"{name} is retired"
+
+    def _why_not(
+        self, name: str, read: _Read, utterance: Utterance, routed: Candidate
+    ) -> tuple[str, tuple[Loose, ...]]:
+        if routed.veto > 0.5 and (routed.vetoed_by != NO_CALL or not read.reading):
+            return self._declined(routed.vetoed_by), ()
+        if read.reading is None or fit.shares(read.reading).argmax() != NEAR_MISS:
+            return self._declined(NO_CALL) if routed.veto > 0.5 else "it asks for none of the tools", ()
+        chances = read.reading.roles[:, LOOSE]
+        loose = tuple(
+            _loose(utterance, span) for span in arguments.runs(chances > max(0.15, chances.max() / 2))
+        )
+        if not loose:
+            return f"it is near to {name}, but does not ask for it", ()
+        return f"{name} cannot account for " + " and ".join(f'"{one.words}"' for one in loose), loose
+
+    def _marked(
+        self,
+        first: Interpretation,
+        read: _Read,
+        utterance: Utterance,
+        features: Features,
+        before: Utterance | None,
+        asked: Collection[str],
+        firm: bool,
+    ) -> Clause:
+        (extractor, head, reading), opens = read, _opens(read.reading, utterance)
+        name, first = extractor.tool.name, replace(first, customs=head.profile.customs if head else Customs())
+        if name in self.theirs or not extractor.slots:
+            calls, spans = [replace(first, mine=name not in self.theirs)], list[Span]()
+        else:
+            calls, spans = self._arguments(first, read, utterance, features, before, asked)
+        if head and not firm and (reading is None or self.backbone.encoder.vocabulary.multilingual):
+            found = wording.acts(utterance.words, spans)
+            act = wording.near_miss(found, head.profile.acts, head.profile.examples)
+            replies = first.acts.get("continues", 0) > 0.5
+            if act or (reading is None and replies and wording.is_chatter(utterance.words)):
+                why = Explanation(
+                    _ENGINE, reason=f"it is {act or 'small talk'}, unlike the examples of {name}"
+                )
+                calls = [Interpretation(None, {"declines": act == wording.REFUSAL}, 0.8, explanation=why)]
+        return Clause(utterance, calls, opens, spans, read=bool(reading))
+
+    def _arguments(
+        self,
+        first: Interpretation,
+        read: _Read,
+        utterance: Utterance,
+        features: Features,
+        before: Utterance | None,
+        asked: Collection[str],
+    ) -> tuple[list[Interpretation], list[Span]]:
+        extractor, head, reading = read
+        name, slots = extractor.tool.name, extractor.slots
+        if head is None and len(slots) > MOST_ARGUMENTS:
+            problem = f"{name} has more than {MOST_ARGUMENTS} arguments; split it, or teach it with examples"
+            return [replace(first, problem=problem)], []
+        prior, words = reading and extractor.prior(reading.tags), features.words
+        if head and head.profile.english and reading:
+            words = np.concatenate([words, reading.words], 1)
+        references = self._references(read, utterance, alone=before is None)
+        parser = extractor.parser(utterance, prior, head, words, asked, references)
+        parses = parser.parses()
+        excluded = reading.roles[:, EXCLUDED] if reading else np.zeros(len(words))
+        found = arguments.arguments(parser, parses, prior, excluded)
+        pointing = tuple(
+            Given(
+                slots[slot].name,
+                None,
+                *vars(one := _loose(utterance, (start, end))).values(),
+                None,
+                slots[slot].many,
+                f'"{one.words}" does not say which {slots[slot].name} is meant',
+                refers=True,
+            )
+            for start, end, slot in references
+            if slot is not None
+        )
+        offered: tuple[Given, ...] = ()
+        if (
+            before
+            and reading
+            and (pointing or first.acts.get("affirms", 0) + first.acts.get("continues", 0) > 0.02)
+        ):
+            offered = self._offered(extractor, before, reading.before)
+        calibration = (
+            head.profile.calibration if head and head.profile.slots else self.backbone.reader.card.calibration
+        )
+        chance = calibration.confidence(math.log(max(found.chance, 1e-9)))
+        rivals = (
+            (
+                str(replace(first, values=tuple(arguments.given(parser, v) for v in p.values)).call),
+                first.confidence * p.chance,
+            )
+            for p in parses[1:4]
+            if not p.unread
+        )
+        why = replace(first.explanation, runners_up=(*first.explanation.runners_up, *rivals))
+        first = replace(first, offered=offered, problem=found.problem, explanation=why)
+        # The calls of one clause are right or wrong together, so the first has the chances of all.
+        total = sum(first.acts.values())
+        certain = replace(first, acts={act: own / total for act, own in first.acts.items()})
+        calls = [replace(certain, values=values + pointing) for values in found.calls]
+        return [replace(first, values=calls[0].values, chance=chance), *calls[1:]], parses[0].spans
+
+    def _references(
+        self, read: _Read, utterance: Utterance, *, alone: bool
+    ) -> list[tuple[int, int, int | None]]:
+        """The spans that point at earlier values, each with its slot if that needs one."""
+        (extractor, head, reading), found = read, list[tuple[int, int, int | None]]()
+        if reading is None:
+            return found
+        for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.5):
+            # In a title, or where "this" and "here" are values, such words point at nothing.
+            if head and any(head.lexicon.word(word)[:-1].any() for word in utterance.words.folded[start:end]):
+                if alone or any(span == (start, end) for span, _ in head.lexicon.values(utterance.words)):
+                    continue
+            begins = reading.tags[start:end, extractor.markers, 0].max(0)
+            slot = int(begins.argmax())
+            needed = not (alone and head) or extractor.slots[slot].name in extractor.tool.required
+            known = any(slot == other for *_, other in found)
+            if begins[slot] > -2 and not (
+                end < len(reading.tags) and reading.tags[end, extractor.markers[slot], 1] > 2
+            ):
+                found.append((start, end, slot if needed and not known else None))
+        return found
+
+    def _offered(self, extractor: Extractor, text: Utterance, tags: Array) -> tuple[Given, ...]:
+        if len(tags) != len(text.words):  # It was too long to stand before a request whole.
+            tags = self.backbone.read(extractor.definition, text.words, None).tags
+        prior = extractor.prior(tags)
+        return arguments.offers(extractor.parser(text, prior), prior) if extractor.slots else ()
+
+
+def _loose(utterance: Utterance, span: Span) -> Loose:
+    start, end = utterance.words.characters(span)
+    return Loose(utterance.words.cut(span), start + utterance.offset, end + utterance.offset)
+
+
+def _opens(reading: Reading | None, utterance: Utterance) -> Array:
+    if reading:
+        return reading.opens
+    opens = np.full(len(utterance.words), -np.inf)
+    opens[[end for _, end in wording.joints(utterance.words)]] = _BY_JOINTS
+    return opens
