@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from lessons import Sample
-from model import Reader, Scores, Trunk
+from model import Block, Reader, Scores, Trunk
 from notation import Text
 from sampling import Group
 from tokenizers import Tokenizer
@@ -19,6 +19,8 @@ from toolkeep.engines.tagger.reader.inputs import Definition, Shown
 from toolkeep.values.words import Words
 
 _NEVER = -1e4
+_BLOCK_TOKENS = 48
+"""Attention costs the square of a block's length, masked or not."""
 _ROLES = {"value": inputs.PLAIN, "reference": inputs.REFERENCE, "excluded": inputs.EXCLUDED}
 WEIGHTS = {"acts": 1.5, "tags": 0.6, "choices": 0.7, "roles": 0.25, "opens": 0.7}
 
@@ -53,17 +55,26 @@ def forward(
     trunk: Trunk, reader: Reader, groups: Sequence[Packed]
 ) -> Iterator[tuple[Packed, Scores, Tensor]]:
     """For each group, the scores of its texts' rows end to end, and each text's acts."""
-    parts, apart, together = [], [], []
+    parts, apart, together, lengths = [], list[Block](), list[Block](), []
     half = torch.cpu._is_avx512_bf16_supported()
     for group in groups:
-        # A product is compiled anew for each shape that it meets, so lengths are rounded up.
-        spare = np.zeros(-group.tokens % 16, np.int64)
+        # In bfloat16 a product is compiled anew for each shape that it meets, so lengths are rounded up.
+        spare = np.zeros(-group.tokens % 16 * half, np.int64)
         filler = Shown(spare, spare, np.zeros((len(spare), inputs.SHAPES), np.float32), spare, spare)
-        parts += (own := [*group.segments, *group.texts, filler])
-        owners = torch.repeat_interleave(torch.tensor([len(part.ids) for part in own]))
-        same, shared = owners[:, None] == owners, owners < len(group.segments)
-        for masks, allowed in ((apart, same), (together, same | (~shared[:, None] & shared))):
-            masks.append((~allowed * _NEVER).to(torch.bfloat16 if half else torch.float32))
+        chunks, tool = [group.segments, []], len(apart)
+        for text in (*group.texts, filler):
+            chunks += [[]] * (
+                sum(len(part.ids) for part in chunks[-1]) > _BLOCK_TOKENS and text is not filler
+            )
+            chunks[-1].append(text)
+        for chunk in chunks:
+            owners = torch.repeat_interleave(torch.tensor([len(part.ids) for part in chunk]))
+            mask = ((owners[:, None] != owners) * _NEVER).to(torch.bfloat16 if half else torch.float32)
+            apart.append(Block(mask))
+            wide = functional.pad(mask, (len(apart[tool].mask), 0))
+            together.append(Block(mask) if chunk is group.segments else Block(wide, tool))
+            parts += chunk
+        lengths.append(group.tokens + len(spare))
     with torch.autocast("cpu", torch.bfloat16, enabled=half):
         with torch.no_grad():
             states = trunk.embed(_stacked(parts, "ids"), _stacked(parts, "positions"))
@@ -72,7 +83,7 @@ def forward(
         states = states + reader.shapes(_stacked(parts, "shapes"))
         for layer in reader.layers:
             states = layer(states, together)
-    for group, own in zip(groups, states.float().split([len(mask) for mask in apart]), strict=True):
+    for group, own in zip(groups, states.float().split(lengths), strict=True):
         shown = group.segments + group.texts
         pool = torch.block_diag(*(torch.from_numpy(part.pool) for part in shown))
         rows, sizes = (
@@ -107,7 +118,7 @@ class Labels:
         self.tags = np.ones((rows, 1 + 2 * len(self._arguments)), bool)
         self.roles, self.opens = np.ones((rows, len(inputs.ROLES)), bool), np.ones((rows, 2), bool)
         self.choices: list[tuple[np.ndarray, np.ndarray, bool]] = []
-        """For each choice to make: the rows and markers that are right, those that compete, and if none is right."""
+        """For each choice: the rows and markers that are right, those that compete, and if none is right."""
         at = 0
         for sample in group.samples:
             at += 1

@@ -15,6 +15,14 @@ SHARED_LAYERS, WIDTH, HEADS = 6, 384, 12
 _HIDDEN = 192
 
 
+class Block(NamedTuple):
+    """Tokens that attend to one another, and perhaps first to those of an earlier block."""
+
+    mask: Tensor
+    """It is added to the attention's scores."""
+    shared: int | None = None
+
+
 class Layer(nn.Module):
     def __init__(self, bert: nn.Module) -> None:
         super().__init__()
@@ -33,14 +41,16 @@ class Layer(nn.Module):
         states = self.mixed(states + self.mix(attended.transpose(0, 1).reshape(-1, WIDTH)))
         return self.done(states + self.down(functional.gelu(self.up(states))))
 
-    def forward(self, states: Tensor, masks: list[Tensor]) -> Tensor:
-        """Several sequences lie end to end, each with a mask that is added to its attention's scores."""
-        parts = self.project(states).split([len(mask) for mask in masks], 2)
-        # In bfloat16 on a CPU, this takes a third of the time of torch's fused attention.
-        attended = [
-            torch.baddbmm(mask, queries, keys.mT, alpha=(WIDTH // HEADS) ** -0.5).softmax(-1) @ values
-            for (queries, keys, values), mask in zip((part.unbind() for part in parts), masks, strict=True)
-        ]
+    def forward(self, states: Tensor, blocks: list[Block]) -> Tensor:
+        """The blocks lie end to end."""
+        parts, attended = self.project(states).split([len(block.mask) for block in blocks], 2), []
+        for part, (mask, shared) in zip(parts, blocks, strict=True):
+            keys, values = (
+                part[1:] if shared is None else torch.cat([parts[shared][1:], part[1:]], 2)
+            ).unbind()
+            # On a CPU, this takes a third of the time of torch's fused attention.
+            scores = torch.baddbmm(mask, part[0], keys.mT, alpha=(WIDTH // HEADS) ** -0.5)
+            attended.append(scores.softmax(-1) @ values)
         return self.finish(states, torch.cat(attended, 1))
 
 

@@ -1,4 +1,4 @@
-"""Reads and checks the notation of `data/*.txt`, which `data/README.md` defines. As a program, it checks the files that it is given."""
+"""Reads the notation that `data/README.md` defines. As a program, it checks the files that it is given."""
 
 import re
 import sys

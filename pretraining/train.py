@@ -12,7 +12,9 @@ import losses
 import model
 import sampling
 import torch
+from export import export
 from safetensors.torch import load_file, save_file
+from score import score
 from tokenizers import Tokenizer
 
 from toolkeep.engines.tagger.reader.inputs import ASKS
@@ -64,7 +66,7 @@ def main() -> None:
     parser.add_argument(
         "work", type=Path, help="a folder for the checkpoint, the log and the exported reader"
     )
-    parser.add_argument("--steps", type=int, default=3_600)
+    parser.add_argument("--steps", type=int, default=3_200)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
@@ -130,9 +132,8 @@ def main() -> None:
         with (options.work / "log.jsonl").open("a") as log:
             print(json.dumps(line), file=log)
         print(json.dumps(line), flush=True)
-    from export import export
-
     export(tokenizer, trunk, upper, reader, options.work / "reader")
+    print(json.dumps(score(options.work / "reader", sampling.catalogs(held_out=True))))
 
 
 if __name__ == "__main__":

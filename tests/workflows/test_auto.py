@@ -11,6 +11,7 @@ import tiny
 
 import toolkeep
 from toolkeep import Call, Example, InputError, Tool
+from toolkeep.engines.tagger.files import READER_PARTS
 from toolkeep.store.store import Store
 
 HALL = {"room": "hall"}
@@ -113,7 +114,7 @@ def test_only_the_user_gives_a_retired_tool_s_requests_to_another(tagged):
 def test_pruning_keeps_what_a_later_version_shares(tagged):
     assert toolkeep.prune(tagged, keep=0) == [1]
     left = {path.name.partition("-")[0] for path in (tagged / "versions/0001/tagger").rglob("*.*")}
-    assert left == {"encoder.onnx", "tokenizer.json", "lamp", "no_call"}
+    assert left == {"encoder.onnx", "lamp", "no_call", *READER_PARTS}
     assert calls(tagged, "light the hall") == (Call("lamp", HALL),)
 
 

@@ -23,9 +23,8 @@ def status(store: options.StoreDir, as_json: options.Json = False) -> None:
     if as_json:
         return print_json(found.to_json())
     generator = f"{found.model} at {found.revision[:19]}, {found.syntax} syntax"
-    out.print(
-        f"Version {found.version}, engine {found.engine}: {found.models if found.encoder or found.reader else generator}"
-    )
+    models = found.models if found.encoder or found.reader else generator
+    out.print(f"Version {found.version}, engine {found.engine}: {models}")
     out.print(f"Tools: {_listed(found.tools) or 'none yet'}")
     if found.untested:
         out.print(f"Untested, and called by definition alone: {_listed(found.untested)}")

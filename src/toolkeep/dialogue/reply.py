@@ -273,7 +273,7 @@ class Reply:
         )
 
     def _completed(self, call: Interpretation, older: Sequence[Given]) -> Interpretation:
-        """With the values that it points at, those that it does not replace, and those that its tool carries over."""
+        """With the values that it points at, those that it does not replace, and those that carry over."""
         tool, own = call.tool, list[Given]()
         assert tool is not None
         for one in call.values:

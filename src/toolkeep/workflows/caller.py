@@ -92,8 +92,8 @@ class Caller:
     ) -> Answer:
         """The calls for a request or a conversation, or a question, or neither. Each call satisfies its schema.
 
-        `tools` are all that is on offer, learned or not, and their schemas take the place of the learned ones. `now`
-        is by default the date in the system message, or else the clock.
+        `tools` are all that is on offer, learned or not, and their schemas take the place of the learned ones.
+        `now` is by default the date in the system message, or else the clock.
         """
         return self.answer([self.query(request, system=system, now=now, tools=tools)])[0]
 

@@ -1,12 +1,10 @@
 """The tagger's arithmetic, each piece against a slower and plainer one."""
 
-import math
 import random
 
 import numpy as np
 import pytest
 import tiny
-import torch
 
 import toolkeep
 from toolkeep import Call, Example, Tool, Turn
@@ -15,12 +13,10 @@ from toolkeep.engines import hub
 from toolkeep.engines.assignment import assign
 from toolkeep.engines.slots import Names, Slot, Utterance
 from toolkeep.engines.tagger import labels, network, ridge
-from toolkeep.engines.tagger.clauses import acts
-from toolkeep.engines.tagger.clues import Lexicon, clues
 from toolkeep.engines.tagger.features import Encoder
 from toolkeep.engines.tagger.graph import convert
 from toolkeep.engines.tagger.parsing import Parser
-from toolkeep.engines.tagger.training import Material, Networks, Sample, _log_sum_of_ways
+from toolkeep.engines.tagger.wording import acts
 from toolkeep.tools.tool import Catalog
 from toolkeep.values.words import Words
 from toolkeep.workflows.plan import pinned
@@ -35,7 +31,7 @@ def rows(*pairs, **more):
 def encoder(model, folder):
     for name, data in zip(("graph", "tokenizer"), convert(pinned(model, hub.ENCODER)), strict=True):
         (folder / name).write_bytes(data)
-    return Encoder(folder / "graph", folder / "tokenizer")
+    return Encoder.load(folder / "graph", folder / "tokenizer")
 
 
 def test_words_keep_their_offsets_in_any_text():
@@ -57,85 +53,37 @@ def test_words_keep_their_offsets_in_any_text():
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert", "modernbert"])
-def test_features_follow_the_model_and_not_their_batch(tiny_model, tmp_path, monkeypatch, architecture):
+def test_features_follow_the_model(tiny_model, tmp_path, architecture):
     import transformers
 
-    # A test worker may have one core, and then no two batches would run at once.
-    monkeypatch.setattr("toolkeep.engines.tagger.features.cores", lambda: 4)
-    own = encoder(folder := tiny_model(architecture), tmp_path)
-    texts = [Words(row.request) for row in tiny.examples("lamp")]
-    assert len({len(words) for words in texts}) > 2, "too few batches to reach the threads"
-    alone, among = own.encode(texts[1:2])[0], own.encode(texts)[1]
-    assert np.array_equal(alone.words, among.words)
-    assert np.array_equal(alone.request, among.request)
-    ids = transformers.AutoTokenizer.from_pretrained(folder)(texts[1].text, return_tensors="pt")["input_ids"]
+    text = tiny.examples("lamp")[1].request
+    alone = encoder(folder := tiny_model(architecture), tmp_path).encode(Words(text))
+    ids = transformers.AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")["input_ids"]
     last = transformers.AutoModel.from_pretrained(folder)(ids).last_hidden_state[0].mean(0).detach().numpy()
     assert alone.meaning @ last / np.linalg.norm(last) > 0.99
 
 
 def test_a_text_past_the_encoders_limit_is_read_in_windows(tiny_model, tmp_path):
     own, rng = encoder(tiny_model("bert"), tmp_path), random.Random(0)
-    rooms = own.encode([Words(" ".join(tiny.ROOMS))])[0].words.astype(np.float32)
+    rooms = own.encode(Words(" ".join(tiny.ROOMS))).words.astype(np.float32)
     for length in (38, 39, 56, 57, 200):
         said = rng.choices(range(len(rooms)), k=length)
-        (long,) = own.encode([Words(" ".join(tiny.ROOMS[room] for room in said))])
+        long = own.encode(Words(" ".join(tiny.ROOMS[room] for room in said)))
         assert (long.words @ rooms.T).argmax(1).tolist() == said
 
 
-@pytest.mark.parametrize(("words", "longest"), [(1, 1), (4, 2), (5, 5)])
-def test_the_sum_over_ways_of_marking(words, longest):
-    spans = torch.randn(words, longest, generator=torch.Generator().manual_seed(0))
-
-    def rest(at):
-        steps = range(min(longest, words - at))
-        return (
-            1 if at == words else rest(at + 1) + sum(math.exp(spans[at, n]) * rest(at + n + 1) for n in steps)
-        )
-
-    for at in range(words):
-        spans[at, words - at :] = -60
-    assert float(_log_sum_of_ways(spans[None])) == pytest.approx(math.log(rest(0)), abs=1e-5)
-
-
-def test_numpy_scores_as_torch_does():
-    taught = rows(
-        ("add 5 to e-mail list", {"a": 5, "b": "e-mail", "c": True}), ("add 7 to news", {"a": 7, "b": "news"})
-    )
-    labelled, rng = labels.label(ANY, taught * 30), np.random.default_rng(0)
-    lexicon = Lexicon(3)
-    lexicon.count(labelled.units[1].scene.words, labelled.units[1].ways[0])
-    samples = [
-        Sample(
-            unit,
-            rng.normal(size=(len(unit.scene.words), 8)),
-            clues(unit.scene, labelled.slots, names, lexicon),
-        )
-        for unit in labelled.units
-        for names in [[slot.names(unit.scene, ANY) for slot in labelled.slots]]
-    ]
-    networks = Networks(material := Material(labelled.slots, samples), 2, 6, seed=0)
-    with torch.no_grad():
-        for weight in networks.weights.values():
-            weight += torch.from_numpy(rng.normal(0, 0.1, weight.shape)).float()
-        spans, choices = networks.score(material.batch([0, 1]), noise=False)
-    for at, (_, words, found) in enumerate(samples[:2]):
-        ours = network.score(networks.arrays(), words, found)
-        theirs = spans[:, at].mean(0).numpy()[: len(words), : len(words)]
-        possible = np.isfinite(ours.spans)
-        assert possible.sum() == 3 * len(words) * (len(words) + 1) // 2
-        np.testing.assert_allclose(ours.spans[possible], theirs[possible], atol=1e-3)
-        np.testing.assert_allclose(ours.choices, choices[:, at].mean(0), atol=1e-3)
-
-
-def test_the_routers_held_out_choices_are_those_of_a_router_that_lacks_the_example():
+@pytest.mark.parametrize("width", [12, 40])
+def test_the_routers_held_out_choices_are_those_of_a_router_that_lacks_the_example(width):
     rng = np.random.default_rng(0)
-    classes = [(rng.normal(size=(8, 12)) + 0.4 * rng.normal(size=12)).astype(np.float16) for _ in range(3)]
+    classes = [
+        (rng.normal(size=(8, width)) + 0.3 * rng.normal(size=width)).astype(np.float16) for _ in range(3)
+    ]
     solved, features = ridge.solve(classes, np.ones(24)), np.concatenate(classes)
     refitted = [
         int((np.append(features[at], 1) @ ridge.solve(classes, np.arange(24) != at).weights).argmax())
         for at in range(24)
     ]
-    assert solved.choices.tolist() == refitted
+    assert solved.rivals[:, 0].tolist() == refitted
     assert refitted != (np.c_[features, np.ones(24)] @ solved.weights).argmax(1).tolist()
 
 
@@ -165,7 +113,8 @@ def test_a_stray_is_counted_and_many_need_the_generator():
     follow_ups = rows(*((f"again {n}", {"b": "milk"}) for n in range(5)), history=[Turn("user", "note milk")])
     one = assign(Catalog([ANY]), plain + reworded[:1])["t"]
     assert (one.engine, one.strays) == ("tagger", {labels.REWORDED: ['"note thing 0"']})
-    for many, cause in ((reworded, labels.REWORDED), (nested, labels.NESTED), (follow_ups, labels.FOLLOW_UP)):
+    assert assign(Catalog([ANY]), plain + follow_ups)["t"].strays == {}
+    for many, cause in ((reworded, labels.REWORDED), (nested, labels.NESTED)):
         found = assign(Catalog([ANY]), plain + many)["t"]
         assert (found.engine, list(found.strays)) == ("generator", [cause])
         assert cause in str(found)
@@ -183,30 +132,27 @@ def test_a_files_own_span_settles_which_place_is_meant():
 @pytest.mark.parametrize(
     ("request_text", "found"),
     [
-        ("Please don’t set an alarm", ["a refusal"]),
-        ("Don't forget to set an alarm", []),
-        ("I don't want to drive, so find me a bus that leaves today", []),
         ("Mach das Licht nicht an", ["a refusal"]),
         ("No enciendas la luz", ["a refusal"]),
         ("不要开灯", ["a refusal"]),
-        ("Cancel my alarm", ["undoing"]),
-        ("Is the light on?", ["a question"]),
-        ("Can you set an alarm?", []),
+        ("Lösche den Wecker", ["undoing"]),
+        ("Ist das Licht an?", ["a question"]),
+        ("Stell bitte einen Wecker", []),
     ],
 )
-def test_acts(request_text, found):
+def test_near_misses_in_languages_that_the_reader_lacks(request_text, found):
     assert acts(Words(request_text)) == found
 
 
 def test_a_values_words_are_no_act():
-    words = Words("Remind me to cancel the milk")
+    words = Words("Erinnere mich daran die Milch stornieren")
     assert acts(words, [(3, 6)]) == []
     assert acts(words) == ["undoing"]
 
 
-def test_a_duel_parts_what_no_line_can_and_its_held_out_routes_are_fair():
-    from toolkeep.engines.tagger.duel import Duel
-    from toolkeep.engines.tagger.router import Notes, Router
+def test_a_second_look_parts_what_no_line_can_and_its_held_out_routes_are_fair():
+    from toolkeep.engines.tagger.pairwise import Pairwise
+    from toolkeep.engines.tagger.router import Router, Routing
 
     points = np.random.default_rng(0).normal(size=(300, 3))
     points = (
@@ -218,13 +164,13 @@ def test_a_duel_parts_what_no_line_can_and_its_held_out_routes_are_fair():
     classes = [points[:200][~sides[:200]], points[:200][sides[:200]]]
     labels = np.repeat([0, 1], [len(own) for own in classes])
     plain, solved = (ridge.solve(classes, np.ones(200), tools) for tools in ((), (0, 1)))
-    assert (plain.choices == labels).mean() < 0.65 < 0.85 < (solved.choices == labels).mean() < 1
-    duel = Duel(*classes)
-    router = Router(Notes(classes=["a", "b"], sharpness=9, duels=solved.duels, settled={}), solved.weights)
-    routed = [router.ranked(point, lambda *_: duel)[0][0] == "b" for point in points[200:]]
+    assert (plain.rivals[:, 0] == labels).mean() < 0.65 < 0.85 < (solved.rivals[:, 0] == labels).mean() < 1
+    duel = Pairwise(*classes)
+    router = Router(Routing(classes=["a", "b"], sharpness=9, duels=solved.duels), {"weights": solved.weights})
+    routed = [router.route(point, "ab", lambda *_: duel).shares["b"] > 0.5 for point in points[200:]]
     assert (routed == sides[200:]).mean() > 0.85
     assert duel.held_out[0] == pytest.approx(
-        Duel(classes[0][1:], classes[1]).verdicts(classes[0][0]), abs=0.01
+        Pairwise(classes[0][1:], classes[1]).verdicts(classes[0][0]), abs=0.01
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from toolkeep.engines.base import Loose
@@ -124,7 +125,7 @@ def _after(earlier: Interpretation, later: Interpretation) -> Interpretation:
 
 def _apart(clauses: Sequence[Clause]) -> bool:
     """Whether each clause asks for another call, and does not merely add to the one before it."""
-    for earlier, later in ((a.calls[-1], b.calls[0]) for a, b in zip(clauses, clauses[1:], strict=False)):
+    for earlier, later in ((a.calls[-1], b.calls[0]) for a, b in pairwise(clauses)):
         one, other = earlier.call, later.call
         clash = any(other.arguments.get(name, value) != value for name, value in one.arguments.items())
         if one.name == other.name and not clash:

@@ -65,7 +65,9 @@ class Extractor:
         """The number of the first slot that the reader scores."""
         taken = {slot.name for slot in own}
         slots = [*map(current, own), *(slot for name, slot in others.items() if name not in taken)]
-        self.slots = [slot if n < self.read_from else with_listed(slot) for n, slot in enumerate(slots)]
+        # Where the examples always spell a value out, other words are no paraphrase of a listed one.
+        chosen = [n >= len(own) or (n >= self.read_from and listed(own[n])) for n in range(len(slots))]
+        self.slots = [with_listed(slot) if fits else slot for slot, fits in zip(slots, chosen, strict=True)]
         worded = learned or tool
         arguments = tuple(
             Argument(
@@ -119,7 +121,7 @@ class Extractor:
         asked: Collection[str] = (),
         barred: Collection[tuple[int, int, int | None]] = (),
     ) -> Parser:
-        """Without `prior`, only the head's slots can be filled. `barred` has spans that give no value, with a slot."""
+        """Without `prior`, only the head's slots are filled. `barred` has spans, and slots, that get no value."""
         count, names = len(self.slots), [slot.names(utterance, self.tool) for slot in self.slots]
         own = len(head.profile.slots) if head and "bias" in head.weights else 0
         shape = (len(utterance.words), 3 * count + len(self.columns))
@@ -135,6 +137,12 @@ class Extractor:
         scores = network.score(out, count, found, head.weights if head and own else None, words, self.places)
         for number in (number for number, slot in enumerate(self.slots) if slot.name in asked):
             scores.spans[..., number] += _ASKED_WITHOUT_READER if prior is None else _ASKED
+        for at, (number, _, choice) in enumerate(self.columns):
+            value = None if choice is None else self.slots[number].choices[choice]
+            gone = names[number].closed and isinstance(value, str) and value not in names[number].own
+            # A request that names a choice which is no longer listed must not get the nearest other one.
+            if gone and (places := utterance.words.find(str(value))):
+                scores.choices[at], scores.evidence[at] = -2 * _NEVER, places[0][0]
         for start, end, slot in barred:
             first, lengths = np.indices(scores.spans.shape[:2])
             scores.spans[(first < end) & (first + lengths >= start)] = -np.inf

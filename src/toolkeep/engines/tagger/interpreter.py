@@ -350,9 +350,9 @@ class TaggerInterpreter:
             return found
         for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.5):
             # In a title, or where "this" and "here" are values, such words point at nothing.
-            if head and any(head.lexicon.word(word)[:-1].any() for word in utterance.words.folded[start:end]):
-                if alone or any(span == (start, end) for span, _ in head.lexicon.values(utterance.words)):
-                    continue
+            seen = head and any(head.lexicon.word(w)[:-1].any() for w in utterance.words.folded[start:end])
+            if head and seen and (alone or (start, end) in dict(head.lexicon.values(utterance.words))):
+                continue
             begins = reading.tags[start:end, extractor.markers, 0].max(0)
             slot = int(begins.argmax())
             needed = not (alone and head) or extractor.slots[slot].name in extractor.tool.required

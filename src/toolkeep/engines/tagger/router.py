@@ -122,7 +122,7 @@ def shortlist(
     places: Mapping[str, int],
     sizes: Mapping[str, int],
 ) -> list[Candidate]:
-    """Of the tools on offer, which `places` numbers, the likeliest first. The more examples, the less a description counts."""
+    """Of the tools on offer, the likeliest first. The more examples, the less a description counts."""
     learned = {name: share for name, share in route.shares.items() if name in places}
     total, priors = max(sum(learned.values()), 1e-9), {}
     near = np.argpartition(-by_description, min(_MOST_READ, len(names)) - 1)[:_MOST_READ].tolist()

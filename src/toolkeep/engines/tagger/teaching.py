@@ -61,7 +61,7 @@ class Taught(NamedTuple):
 
 @dataclass
 class Teaching:
-    """`theirs` says that another engine answers the tool, so that the head only tells whether a request is for it."""
+    """With `theirs`, another engine answers the tool, and the head only tells whether a request is for it."""
 
     tool: Tool
     labelled: Labelled

@@ -179,7 +179,7 @@ class Networks:
         seconds: float,
         stepped: Callable[[float], None],
     ) -> int:
-        """With AdamW. `uses` says which samples each member learns from. Returns the steps taken within the time."""
+        """With AdamW. `uses` says which samples each member learns from. Returns the steps that it took."""
         material, began = self._material, time.monotonic()
         means, squares = np.zeros((2, len(self._flat)), np.float32)
         for step, numbers in enumerate(self._batches(settings.batch_size)):

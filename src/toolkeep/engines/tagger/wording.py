@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from toolkeep.values.words import Span, Words
 
 _JOINTS = frozenset(
-    "and then also plus und dann außerdem danach y luego después también et puis ; ； 并 再".split()
-)  # noqa: SIM905
+    ("and", "then", "also", "plus", "und", "dann", "außerdem", "danach", "y", "luego", "después", "también")
+) | {"et", "puis", ";", "；", "并", "再"}
 _PAIRS = frozenset(["然后", "并且", "还有", "同时"])
 _STOPS = frozenset(".!?。！？")
 _COMMAS = frozenset(",，")

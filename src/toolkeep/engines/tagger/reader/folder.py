@@ -1,4 +1,4 @@
-"""A reader as a folder: the package's, or one that `pretraining/` exported. Importing this needs no ONNX Runtime."""
+"""A reader as a folder: the package's, or one that `pretraining/` exported."""
 
 import hashlib
 from pathlib import Path

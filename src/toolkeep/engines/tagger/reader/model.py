@@ -27,9 +27,10 @@ _NEVER = -1e4
 class Card(Config):
     """What pretraining found out about its reader."""
 
-    name: str
     calibration: Calibration = Calibration()
     """For the arguments of a tool without examples, as fitted on the held-out catalogs."""
+    held_out: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
+    """Its shares of right answers there."""
 
 
 class Reading(NamedTuple):
