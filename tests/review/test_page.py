@@ -111,7 +111,7 @@ def test_a_correction_takes_words_and_typed_values_and_outlasts_a_reload(page, r
     expect(people).to_have_value("2")
     page.keyboard.press("ArrowRight")
     page.keyboard.press("1")
-    expect(verdict).to_contain_text('"tomorrow" is not one clear value for people')
+    expect(verdict).to_contain_text('people: "tomorrow" is not one clear value')
     page.keyboard.press("2")
     expect(page.locator("dialog input[type=date]")).to_have_value("2027-03-11")
 

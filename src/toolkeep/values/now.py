@@ -47,7 +47,7 @@ def present(system: str) -> Present:
                 else:
                     days = days or stated
         heading = sentence if sentence.endswith((":", "：")) else ""
-    return Present(days, clock, stated_zone(system) or (clock and clock.tzinfo))
+    return Present(days, clock, stated_zone(system) or (clock.tzinfo if clock else None))
 
 
 def stated_now(system: str, reading: int = 0) -> datetime | None:

@@ -186,8 +186,8 @@ def _index() -> _Index:
         re.compile(rf"(?i)[ \u00a0\u202f-]?{more}{degrees}(?P<unit>{any_unit})(?![a-zà-ÿ²³])"),
         re.compile(rf"(?i)(?<![a-z])(?P<unit>{signs}) ?\Z"),
         re.compile(
-            rf"(?i)(?:^|\b(?:in|as|as an?|number of|many|units?:?) |(?<!\w)[(\[]|, ?|(?=percent))(?:whole )?{degrees}"
-            rf"(?!in )({any_unit})(?![\w²³^/])( (?:per|or|and|squared)\b)?"
+            r"(?i)(?:^|\b(?:in|as|as an?|number of|many|units?:?) |(?<!\w)[(\[]|, ?|(?=percent))"
+            rf"(?:whole )?{degrees}(?!in )({any_unit})(?![\w²³^/])( (?:per|or|and|squared)\b)?"
         ),
     )
 

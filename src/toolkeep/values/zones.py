@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-import tzdata
+import tzdata  # type: ignore[import-untyped]
 
 
 def _local(at: datetime) -> datetime:
@@ -20,13 +20,13 @@ class _Machine(tzinfo):
     """The machine's zone with its changes of the clocks, for which the standard library has no object."""
 
     def utcoffset(self, at: datetime | None) -> timedelta | None:
-        return at and _local(at).utcoffset()
+        return _local(at).utcoffset() if at else None
 
     def dst(self, at: datetime | None) -> None:
         return None
 
     def tzname(self, at: datetime | None) -> str | None:
-        return at and _local(at).tzname()
+        return _local(at).tzname() if at else None
 
     def fromutc(self, at: datetime) -> datetime:
         return datetime.fromtimestamp(at.replace(tzinfo=UTC).timestamp()).replace(tzinfo=self)

@@ -38,7 +38,7 @@ def _fields(tool: Tool, name: str) -> list[str]:
 
 def flat(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments by the names of their slots: an object's fields stand alone, as `address.city`."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in arguments.items():
         dotted = {f"{name}.{key}": own for key, own in value.items()} if isinstance(value, dict) else {}
         found |= dotted if dotted and dotted.keys() <= set(_fields(tool, name)) else {name: value}
@@ -127,8 +127,8 @@ def counting(slot: Slot, tool: Tool, unit: Unit | None, clock: Reader | None = N
     """The slot as one for numbers: in a unit, as a part of a time, or plain."""
     if clock:
         # A number alone is an hour before it is a number, and a number before it is a time's minutes.
-        readers = (NUMBER, clock) if clock[1] == "minute" else (clock, NUMBER)
-        return reading(slot, tool, clock).model_copy(update={"readers": readers, "unit": None})
+        both = (NUMBER, clock) if clock[1] == "minute" else (clock, NUMBER)
+        return reading(slot, tool, clock).model_copy(update={"readers": both, "unit": None})
     if unit is None:
         readers = (*(reader for reader in slot.readers if reader[0] == "digits"), NUMBER)
         return slot.model_copy(update={"readers": readers, "unit": None, "shared": False})

@@ -117,14 +117,16 @@ def _unit(slot: Slot, plain: Slot, tool: Tool, numbers: Values) -> Unit | None:
 
 def _units(plain: Slot, utterance: Utterance, value: float, stated: Unit | None) -> Iterator[Unit]:
     """Those in which a request's measures are this value. There are none if a number without a unit is."""
-    words, said, same = utterance.words, [], []
+    words = utterance.words
+    said: list[Unit] = []
+    same: list[tuple[Unit, ...]] = []
     for span, readings in utterance.mentions("number").items():
-        unit = unit_said(words.text, *words.characters(span), stated)
-        said += unit.units if unit else ()
-        same += [unit] * (readings[0].value == value and readings[0].rule != "article")
+        found = unit_said(words.text, *words.characters(span), stated)
+        said += (units := found.units if found else ())
+        same += [units] * (readings[0].value == value and readings[0].rule != "article")
     if not all(same):
         return
-    yield from (own for unit in same if unit for own in unit.units)
+    yield from (own for units in same for own in units)
     for unit in dict.fromkeys(other for own in said for other in alike(own)):
         spans = plain.model_copy(update={"unit": unit.name}).stating(utterance, value, NUMBER)
         lasting = ("duration", f"{unit.name}s")
