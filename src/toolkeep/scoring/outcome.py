@@ -3,8 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from toolkeep.config import Config
 from toolkeep.data.example import NO_CALL, Example
@@ -64,6 +64,15 @@ class Outcome:
     """The other tool that the router gives it to. Its call then has no arguments, as they were not worked out."""
     withheld: tuple[Call, ...] = ()
     """The calls that a floor held back."""
+    default_floor: float = 0.0
+    """The confidence that its calls need by default."""
+
+    def at(self, floor: float | None) -> "Outcome":
+        """The same answer under another floor. None is each tool's own."""
+        likeliest = self.calls or self.withheld
+        if self.confidence < (self.default_floor if floor is None else floor):
+            return replace(self, calls=(), withheld=likeliest) if self.calls else self
+        return replace(self, calls=likeliest, withheld=()) if self.withheld else self
 
     @property
     def right(self) -> bool:
@@ -71,7 +80,14 @@ class Outcome:
         return self.calls is self.example.calls or calls_key(self.calls) == calls_key(self.example.calls)
 
     @property
+    def verdict(self) -> Literal["right", "wrong", "missed"]:
+        """Wrong is a call that should not have been made, and missed is none where one was wanted."""
+        return "right" if self.right else "wrong" if self.calls else "missed"
+
+    @property
     def actual(self) -> str:
+        if self.withheld:
+            return f"no call: {self.at(0).actual} is below the floor"
         if self.taken_by:
             return "no call" if self.taken_by == NO_CALL else f"a call of {self.taken_by}"
         return describe(self.calls) if self.calls or not self.problem else f"no call: {self.problem}"
@@ -84,6 +100,11 @@ class Evaluation:
     outcomes: tuple[Outcome, ...]
     earlier: tuple[Outcome, ...] | None = None
     """Another version's outcomes for the same examples, if one was named to compare with."""
+
+    def at(self, floor: float | None) -> "Evaluation":
+        """The same answers under another floor, without asking the model again. None is each tool's own."""
+        earlier = self.earlier and tuple(outcome.at(floor) for outcome in self.earlier)
+        return Evaluation(tuple(outcome.at(floor) for outcome in self.outcomes), earlier)
 
     @property
     def broken(self) -> list[Outcome]:
@@ -139,7 +160,8 @@ class Evaluation:
 
     @property
     def calibration_error(self) -> float:
-        return calibration_error([(outcome.confidence, outcome.right) for outcome in self.outcomes])
+        """A confidence is that of the likeliest answer, whether or not a floor held it back."""
+        return calibration_error([(outcome.confidence, outcome.right) for outcome in self.at(0).outcomes])
 
     def to_json(self) -> dict[str, Any]:
         compared = {"broken": self.broken, "mended": self.mended} if self.earlier is not None else {}

@@ -205,11 +205,6 @@ def outcomes(
                 if held_out and version.tagged(example.tools) and example.calls
                 else outcome
             )
-        least = (
-            max((version.catalog[call.name].floor for call in outcome.calls), default=0)
-            if floor is None
-            else floor
-        )
-        held_back = replace(outcome, calls=(), taken_by=None, withheld=outcome.calls)
-        found.append(held_back if outcome.calls and outcome.confidence < least else outcome)
+        own = max((version.catalog[call.name].floor for call in outcome.calls), default=0)
+        found.append(replace(outcome, default_floor=own).at(floor))
     return found
