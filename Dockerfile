@@ -4,9 +4,10 @@ RUN python -m venv /opt/toolkeep
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY src src
-# An index of CPU builds of torch makes the image much smaller.
+# A store with a generator needs serve,generator. An index of CPU builds of torch then keeps the image small.
+ARG EXTRAS=serve
 ARG PIP_EXTRA_INDEX_URL
-RUN /opt/toolkeep/bin/pip install --no-cache-dir -c constraints.txt ".[serve]"
+RUN /opt/toolkeep/bin/pip install --no-cache-dir -c constraints.txt ".[$EXTRAS]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/toolkeep /opt/toolkeep

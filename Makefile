@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PLAIN := $(VENV)/plain
 
-.PHONY: install demo test lint format
+.PHONY: install demo test test-plain lint format
 
 install: $(VENV)/.installed
 
@@ -11,8 +12,17 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
 	touch $@
 
-demo: install
-	$(BIN)/toolkeep demo
+# What a user gets without extras: built as a wheel, so that a file left out of it is noticed.
+$(PLAIN)/.installed: pyproject.toml constraints.txt $(shell find src -type f -not -name '*.pyc')
+	$(PYTHON) -m venv $(PLAIN)
+	$(PLAIN)/bin/pip install --quiet -c constraints.txt .
+	touch $@
+
+demo: $(PLAIN)/.installed
+	$(PLAIN)/bin/toolkeep demo
+
+test-plain: $(PLAIN)/.installed
+	$(PLAIN)/bin/python tests/plain_install.py
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)

@@ -11,9 +11,9 @@ from .errors import ToolkeepError as ToolkeepError
 from .export.exporter import export_model as export_model
 from .paper.benchmark import Benchmark as Benchmark
 from .paper.benchmark import BenchTask as BenchTask
+from .paper.report import write_report as write_report
 from .paper.results import Run as Run
 from .paper.sweep import run_benchmark as run_benchmark
-from .report.page import write_report as write_report
 from .review.server import run_review as run_review
 from .scoring.outcome import Evaluation as Evaluation
 from .serve.options import ServeOptions as ServeOptions

@@ -1,9 +1,11 @@
 """The errors that toolkeep raises on purpose. Each says where, what, and what to do."""
 
 import difflib
-import importlib
+import importlib.util
 from collections.abc import Iterable
 from types import ModuleType
+
+_GENERATOR = ("torch", "transformers", "peft", "accelerate", "llguidance", "onnx")
 
 
 class ToolkeepError(Exception):
@@ -39,7 +41,16 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'this needs the package "{module}": install toolkeep with its "{extra}" extra, '
-            f'for example pip install ".[{extra}]" in a clone'
-        ) from error
+        raise _absent(f'this needs the package "{module}"', extra) from error
+
+
+def require_generator(purpose: str, extra: str = "generator") -> None:
+    """Refuse at once if the generator's packages are not installed. Importing them would take seconds."""
+    if absent := [name for name in _GENERATOR if importlib.util.find_spec(name) is None]:
+        raise _absent(f'{purpose} needs the package "{absent[0]}"', extra)
+
+
+def _absent(need: str, extra: str) -> InputError:
+    return InputError(
+        f'{need}: install toolkeep with its "{extra}" extra, as pip install ".[{extra}]" does in a clone'
+    )

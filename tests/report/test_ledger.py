@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from toolkeep.errors import InputError
+from toolkeep.paper.figures import engines, page
+from toolkeep.paper.figures.studies import studies
+from toolkeep.paper.figures.tables import tables
 from toolkeep.paper.ledger import Entry, as_lines, read_ledger
 from toolkeep.paper.results import read_runs
-from toolkeep.report import engines, page
-from toolkeep.report.studies import studies
-from toolkeep.report.sweep_tables import tables
 
 HERE = Path(__file__).parent
 script = SimpleNamespace(**runpy.run_path(str(HERE.parents[1] / "benchmarks/ledger.py")))

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from toolkeep.errors import InputError
+from toolkeep.paper.figures.studies import studies
+from toolkeep.paper.figures.tables import tables
+from toolkeep.paper.report import write_report
 from toolkeep.paper.results import Run, read_runs
-from toolkeep.report.page import _render, write_report
+from toolkeep.report.page import render
 from toolkeep.report.section import Section
-from toolkeep.report.studies import studies
-from toolkeep.report.sweep_tables import tables
 from toolkeep.report.table import Table
 from toolkeep.scoring.matrix import Mean
 
@@ -134,6 +135,6 @@ def test_a_folder_with_no_results_is_refused(tmp_path):
 
 def test_no_file_holds_a_terminal_s_escape_codes():
     table = Table("a", "Title", "Note", ["Request"], [["red \x1b[31m \x9b2J \u202e"]])
-    for text in (table.to_csv(), table.to_latex(), _render([Section("Misses", tables=[table])])):
+    for text in (table.to_csv(), table.to_latex(), render([Section("Misses", tables=[table])])):
         assert "x1b" in text
         assert not {"\x1b", "\x9b", "\u202e"}.intersection(text)

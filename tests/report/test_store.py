@@ -2,7 +2,7 @@ import csv
 
 import tiny
 
-from toolkeep.report.page import write_report
+from toolkeep.paper.report import write_report
 from toolkeep.workflows.init import init
 from toolkeep.workflows.learn import learn
 from toolkeep.workflows.retire import retire

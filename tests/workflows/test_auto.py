@@ -152,18 +152,15 @@ def test_what_the_tagger_cannot_express_goes_to_the_generator(tagged, caplog, tm
     assert (files(tagged, "adapter"), calls(tagged, "lock the hall please")) == ({}, ())
 
 
-def test_a_generator_is_trained_for_an_export_or_a_named_strategy(tagged, tmp_path, caplog):
-    done = toolkeep.export_model(tagged, tmp_path / "first", settings=tiny.SETTINGS)
-    assert "one is trained now" in caplog.text
-    assert (done.version, done.scores.right >= 0.8 * done.scores.cases, files(tagged, "adapter")) == (
-        2,
-        True,
-        {},
-    )
-    caplog.clear()
-    tiny.tag(tagged, "door", strategy="replay", settings=BOTH)
-    assert set(toolkeep.export_model(tagged, tmp_path / "second").scores.by_tool) >= {"lamp", "fan", "door"}
-    assert "one is trained now" not in caplog.text
+def test_no_generator_is_trained_for_an_export_or_a_named_strategy(tagged, store, tmp_path):
+    with pytest.raises(InputError, match=r"answers with the tagger.*rebuild .* --engine generator"):
+        toolkeep.export_model(tagged, tmp_path / "out", format="hf")
+    with pytest.raises(InputError, match=r"answers with the generator.*rebuild .* --engine tagger"):
+        toolkeep.export_model(store, tmp_path / "out", format="onnx")
+    with pytest.raises(InputError, match="init DIR --engine generator"):
+        tiny.tag(tagged, "door", strategy="replay")
+    assert (toolkeep.status(tagged).version, (tmp_path / "out").exists()) == (2, False)
+    assert toolkeep.export_model(tagged, tmp_path / "out").format == "onnx"
 
 
 def test_a_row_too_long_is_reported_refused_or_skipped(tagged, store):

@@ -9,6 +9,7 @@ import tiny
 import toolkeep
 from toolkeep import Call, Declined, Example, GateRefused, InputError, Turn
 from toolkeep.data.reading.chat import to_chat
+from toolkeep.engines.auto import untested
 from toolkeep.store import files
 from toolkeep.store.store import Store
 from toolkeep.store.writer import writer
@@ -182,6 +183,8 @@ def test_a_generator_beside_the_tagger_is_lost_only_for_its_own_examples(tagged)
     toolkeep.erase(tagged, matching="lock the attic", settings=BOTH)
     assert toolkeep.Caller(tagged, version=3).call("shut the hall").calls == (Call("door", {"where": HALL}),)
     assert store.version(3).files[adapter] in checksums(tagged) and trained not in checksums(tagged)
+    toolkeep.erase(tagged, examples=rows, settings=BOTH)
+    assert (store.current().by_generator, adapter in store.current().files) == ([], False)
 
 
 def test_a_version_that_was_rolled_back_is_erased_too(implied):
@@ -232,11 +235,21 @@ def test_erasing_a_pin_trains_nothing(tagged):
     assert holding(tagged, "Quux") == holding(tagged, SECRET.key) == []
 
 
-def test_erasing_every_example_leaves_an_empty_store(either):
-    toolkeep.erase(either, matching="the")
-    assert not [path for path in either.rglob("*.safetensors") if "no_call" not in path.name]
+def test_a_generator_without_examples_calls_nothing(store):
+    toolkeep.erase(store, matching="the")
+    assert not list(store.rglob("*.safetensors"))
     for version in (None, 1):
-        assert toolkeep.Caller(either, version=version).call("light the hall").calls == ()
+        assert toolkeep.Caller(store, version=version).call("light the hall").calls == ()
+
+
+def test_a_tagger_without_examples_keeps_its_models_and_reads_the_definitions(tagged):
+    pretrained = {n: own for n, own in Store(tagged).current().files.items() if n.endswith(".onnx")}
+    toolkeep.erase(tagged, matching="the")
+    for number, tools in ((None, ["lamp", "fan"]), (1, ["lamp"])):
+        version = toolkeep.Caller(tagged, version=number).version
+        assert pretrained.items() < version.files.items() and "tagger/router.safetensors" in version.files
+        assert (untested(version), {"lamp", "fan"} & set(version.scores)) == (tools, set())
+    assert not list(tagged.rglob("lamp-*"))
 
 
 @pytest.mark.parametrize(("form", "number", "settings"), [(1, 3, tiny.SETTINGS), (2, 4, tiny.QUICK)])

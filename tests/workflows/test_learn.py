@@ -170,7 +170,7 @@ def test_a_changed_base_model_is_noticed(tiny_model, tmp_path):
 def test_a_new_store_declines_everything(tiny_model, tmp_path):
     toolkeep.init(tmp_path, model=tiny_model("llama"))
     assert toolkeep.Caller(tmp_path).call("Hello").calls == ()
-    assert json.loads((tmp_path / "toolkeep.json").read_text())["format"] == 2
+    assert json.loads((tmp_path / "toolkeep.json").read_text())["format"] == 3
 
 
 def test_every_public_name_resolves():

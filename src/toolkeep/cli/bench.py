@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from toolkeep.cli import options, output
-from toolkeep.errors import InputError
+from toolkeep.errors import InputError, require_generator
 
 Data = Annotated[
     Path | None,
@@ -108,6 +108,7 @@ def fit_classifier(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N")] = 0,
 ) -> None:
     """Fit a classifier on a GLUE task's training rows, to stand behind that task's tool."""
+    require_generator("fitting a classifier", "paper")
     from toolkeep.paper import fitting
 
     accuracy = fitting.fit_classifier(

@@ -15,23 +15,19 @@ def export(
     store: Annotated[Path, Argument(metavar="DIR", help="The store.")],
     folder: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder, or an earlier export.")],
     format: Annotated[
-        Literal["hf", "gguf", "onnx"],
-        Option(help="The generator as a Hugging Face folder or GGUF, or the tagger."),
-    ] = "hf",
+        Literal["hf", "gguf", "onnx"] | None,
+        Option(help="onnx for the tagger; hf or gguf for the generator. Default: onnx or hf."),
+    ] = None,
     precision: Annotated[Literal["q8_0", "f16"] | None, Option(help="For GGUF. Default: q8_0.")] = None,
     version: options.VersionNumber = None,
     verify: Annotated[
         bool, Option("--verify", help="Score the files in transformers or llama-server, against toolkeep.")
     ] = False,
-    minutes: options.Minutes = None,
-    config: options.ConfigFile = None,
-    assignments: options.Assignments = None,
 ) -> None:
     """Write the model as files that ONNX Runtime, transformers, llama-server or Ollama run without toolkeep."""
     from toolkeep.cli.progress import showing
     from toolkeep.export import exporter
 
-    settings = options.settings(config, assignments, minutes)
     with showing() as progress:
         done = exporter.export_model(
             store,
@@ -40,7 +36,6 @@ def export(
             precision=precision,
             version=version,
             verify=verify,
-            settings=settings,
             progress=progress,
         )
     out.print(f"Exported version {done.version} to {done.weights}")
@@ -49,9 +44,9 @@ def export(
         if scores.same_as_toolkeep is not None:
             same = f"the same calls for {scores.same_as_toolkeep}"
             out.print(f"In toolkeep: {scores.right_in_toolkeep} right; {same}")
-    if format == "gguf":
+    if done.format == "gguf":
         suggest(shlex.join(["llama-server", "-m", str(done.weights), "--jinja", "--temp", "0"]))
-    elif format == "onnx":
+    elif done.format == "onnx":
         suggest(f"pip install -r {done.folder / 'requirements.txt'}, then python {done.folder / 'run.py'}")
     else:
         suggest(f"load it as {done.folder / 'README.md'} shows")

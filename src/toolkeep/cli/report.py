@@ -18,9 +18,9 @@ def report(
     ] = None,
 ) -> None:
     """Draw results as one HTML page, with PNG, CSV and LaTeX files beside it."""
-    from toolkeep.report import page
+    from toolkeep.paper.report import write_report
 
-    output.out.print(str(page.write_report(folders, out)))
+    output.out.print(str(write_report(folders, out)))
     output.suggest("open that page in a browser")
 
 

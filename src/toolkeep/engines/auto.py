@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -13,8 +14,11 @@ from toolkeep.engines.base import Explanation, Files, Learner, Lesson, Predictio
 from toolkeep.engines.generator.learner import GeneratorLearner
 from toolkeep.engines.interpretation import Follower
 from toolkeep.engines.method import Method
+from toolkeep.engines.models import CONVERTING
 from toolkeep.engines.tagger.files import GRAPH, READER, TOKENIZER, cases_file, head_file
 from toolkeep.engines.tagger.learner import TaggerLearner
+from toolkeep.engines.tagger.limits import unreadable
+from toolkeep.errors import require_generator
 from toolkeep.progress import Listener
 from toolkeep.store.files import Verified
 from toolkeep.store.rows import Labels
@@ -29,10 +33,20 @@ _PRETRAINED = (GRAPH, TOKENIZER, *READER)
 """The tagger's files that have learned from no example."""
 
 
+class Fresh(IntEnum):
+    """What starts anew from its pretrained model."""
+
+    NOTHING = 0
+    SHARED_WEIGHTS = 1
+    """The generator, which cannot forget one tool or one example."""
+    EVERYTHING = 2
+
+
 def on_main(work: Callable[[], T]) -> T:
     """Like `Processes.on_main`, but a single process is spared the import of torch."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return work()
+    require_generator("a run of several processes")
     from toolkeep.engines.generator.model.processes import processes
 
     return processes().on_main(work)
@@ -65,15 +79,16 @@ def generator_examples(version: Version, rows: Iterable[Row]) -> list[Example]:
     ]
 
 
-def generator_files(files: Files) -> Files:
+def shared_weights(files: Files) -> Files:
+    """The generator's files."""
     names = [name for name in files if not name.startswith("tagger/")]
     return files.only(names) if isinstance(files, Verified) else {name: files[name] for name in names}
 
 
-def starting_files(files: Verified, fresh: Collection[str], parent: Version, version: Version) -> Files:
-    """What training goes on from, when the engines named in `fresh` start anew."""
-    theirs = generator_files(files)
-    kept = [name for name in files if ("generator" if name in theirs else "tagger") not in fresh]
+def starting_files(files: Verified, fresh: Fresh, parent: Version, version: Version) -> Files:
+    """What training goes on from."""
+    theirs = shared_weights(files)
+    kept = [name for name in files if fresh < (Fresh.SHARED_WEIGHTS if name in theirs else Fresh.EVERYTHING)]
     same = [GRAPH, TOKENIZER] * (version.encoder == parent.encoder) + [*READER] * (
         version.reader == parent.reader
     )
@@ -83,6 +98,21 @@ def starting_files(files: Verified, fresh: Collection[str], parent: Version, ver
 def reads_definitions(version: Version) -> bool:
     """Whether it can call a tool that has no examples."""
     return version.engine != "generator"
+
+
+def sole_engine(version: Version) -> str | None:
+    """The engine that answers for every tool, unless the tools are divided."""
+    return "generator" if version.engine == "generator" else None if version.by_generator else "tagger"
+
+
+def in_shared_weights(version: Version) -> set[str]:
+    """The tools that the generator has learned, and would go on calling after their retirement."""
+    return set(version.known if version.engine == "generator" else version.in_generator)
+
+
+def default_faults(examples: Sequence[Example]) -> list[str | None]:
+    """`Learner.faults` of the default engine, which needs no store."""
+    return [unreadable(example.request) for example in examples]
 
 
 def untested(version: Version) -> list[str]:
@@ -102,7 +132,7 @@ def learned_files(version: Version) -> set[str]:
 def learned_from(version: Version, rows: Iterable[Row]) -> set[str]:
     """The names of the version's files that have learned from these rows of its own."""
     taught, names = [row for row in rows if row.split != "pin"], learned_files(version)
-    theirs = set(generator_files(dict.fromkeys(names, Path())))
+    theirs = set(shared_weights(dict.fromkeys(names, Path())))
     lost, known = set[str](), {*version.in_generator, NO_CALL}
     # A generator goes on from earlier weights, so it also remembers rows that were set aside since.
     if any(
@@ -116,12 +146,12 @@ def learned_from(version: Version, rows: Iterable[Row]) -> set[str]:
     return lost
 
 
-def generator_view(version: Version, tools: Collection[str]) -> Version:
+def _generator_view(version: Version, tools: Collection[str]) -> Version:
     """The version as if it had a generator for these tools, and nothing else."""
     return version.but(engine="generator", tools=[entry for entry in version.tools if entry.name in tools])
 
 
-def generator_lesson(lesson: Lesson, *, fresh: bool) -> Lesson | None:
+def _generator_lesson(lesson: Lesson, *, fresh: bool) -> Lesson | None:
     """The generator's share of an `auto` lesson, if it has anything to learn."""
     own = {*lesson.version.in_generator, NO_CALL}
     rows = [row for row in lesson.rows if own.issuperset(row.example.tools)]
@@ -133,7 +163,7 @@ def generator_lesson(lesson: Lesson, *, fresh: bool) -> Lesson | None:
     }
     if len(own) == 1 or not any(row.key in taught and row.split in ("train", "correction") for row in rows):
         return None
-    return replace(lesson, version=generator_view(lesson.version, own), rows=rows, taught=taught)
+    return replace(lesson, version=_generator_view(lesson.version, own), rows=rows, taught=taught)
 
 
 @dataclass(frozen=True)
@@ -146,9 +176,11 @@ class _Both:
         return self.tagger.faults(version, examples)
 
     def fit(self, lesson: Lesson, start: Files, out: Path, progress: Listener) -> Trained:
+        if lesson.version.encoder and GRAPH not in start:
+            require_generator(CONVERTING)
         first = on_main(partial(self.tagger.fit, lesson, start, out, progress))
-        theirs = generator_files(start) if lesson.version.in_generator else {}
-        if (share := generator_lesson(lesson, fresh=not theirs)) is None:
+        theirs = shared_weights(start) if lesson.version.in_generator else {}
+        if (share := _generator_lesson(lesson, fresh=not theirs)) is None:
             return replace(first, kept=[*first.kept, *theirs])
         second = self.generator.fit(share, theirs, out, progress)
         return Trained(
@@ -164,8 +196,8 @@ class _Both:
         tagger = self.follow(self.tagger.load(files, version))
         if not version.by_generator:
             return tagger
-        view = generator_view(version, version.in_generator)
-        return _Relay(tagger, cache(lambda: self.generator.load(generator_files(files), view)), version)
+        view = _generator_view(version, version.in_generator)
+        return _Relay(tagger, cache(lambda: self.generator.load(shared_weights(files), view)), version)
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from toolkeep.data.example import Example
-from toolkeep.engines.auto import learner
+from toolkeep.data.reading.faults import printable
+from toolkeep.engines.auto import learner, sole_engine
 from toolkeep.engines.base import Files, Query
-from toolkeep.engines.method import Method, Overrides
-from toolkeep.errors import InputError, did_you_mean, require
+from toolkeep.engines.method import Method
+from toolkeep.errors import InputError, did_you_mean, require, require_generator
 from toolkeep.export import verification
 from toolkeep.export.card import model_card, tagger_card
 from toolkeep.export.chat_templates import chat_template, modelfile
 from toolkeep.export.destination import staged, write_manifest
-from toolkeep.export.generator_source import generator_of
 from toolkeep.export.gguf_file import Precision, write_gguf
 from toolkeep.export.gguf_vocabulary import adds_bos
 from toolkeep.export.llama_server import find_llama_server
@@ -35,6 +35,8 @@ log = logging.getLogger(__name__)
 
 Format = Literal["hf", "gguf", "onnx"]
 
+_FORMATS: dict[str, tuple[Format, ...]] = {"tagger": ("onnx",), "generator": ("hf", "gguf")}
+"""Each engine's, the default first."""
 _CARD_CASES = 64
 _LOW_AGREEMENT = 0.9
 
@@ -47,29 +49,30 @@ class Exported:
     weights: Path
     version: int
     scores: Scores | None
+    format: Format
 
 
 def export_model(
     store: str | Path,
     out: str | Path,
     *,
-    format: Format = "hf",
+    format: Format | None = None,
     precision: Precision | None = None,
     version: int | None = None,
     verify: bool = False,
-    settings: Overrides | None = None,
     progress: Listener = ignore,
 ) -> Exported:
-    """Write a version, by default the current one, into the folder `out`.
+    """Write what a version answers with, by default the current one, into the folder `out`.
 
-    `precision` is for GGUF, and is q8_0 by default. `verify` scores the files on every held-out case, in
-    transformers or llama-server, and compares their calls with toolkeep's. `hf` and `gguf` hold a generator: where
-    the store has none, one is trained first, with `settings`. `onnx` holds the tagger.
+    The tagger's format is `onnx`. The generator's is `hf`, or `gguf`, whose `precision` is q8_0 by default.
+    `verify` scores a generator's files on every held-out case, in transformers or llama-server, and compares
+    their calls with toolkeep's.
     """
     opened, out = Store(Path(store)), Path(out)
     chosen = whole(opened, version, progress=progress)
+    format = _format(opened, chosen, format)
     _check(opened, chosen, format, precision, verify)
-    name, method = opened.path.resolve().name, Method.of(None, 0, settings)
+    name = opened.path.resolve().name
     precision = (precision or "q8_0") if format == "gguf" else None
     stem = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "model"
     weights, scores = f"{stem}-v{chosen.number}-{precision}.gguf" if precision else None, None
@@ -80,44 +83,64 @@ def export_model(
             write_onnx(opened, chosen, folder)
             _write(folder / "README.md", tagger_card(name, chosen))
         else:
-            with generator_of(opened, chosen, method, progress) as (chosen, own):
-                held_out = opened.cases(chosen)
-                _write_model(own, chosen, folder / (weights or ""), precision)
-                if held_out and (verify or not weights):
-                    cases = held_out if verify else verification.spread(held_out, _CARD_CASES)
-                    scores = _score(own, chosen, folder / (weights or ""), cases, compare=verify)
+            own, held_out = opened.verified_files(chosen), opened.cases(chosen)
+            _write_model(own, chosen, folder / (weights or ""), precision)
+            if held_out and (verify or not weights):
+                cases = held_out if verify else verification.spread(held_out, _CARD_CASES)
+                scores = _score(own, chosen, folder / (weights or ""), cases, compare=verify)
             if weights:
                 _write(folder / "Modelfile", modelfile(weights, chosen.context))
             _write(folder / "README.md", model_card(name, chosen, weights, scores, len(held_out)))
         facts = {"version": chosen.number, "format": format, "scores": scores and asdict(scores)}
         write_manifest(folder, facts)
-    return Exported(out, out / (weights or ""), chosen.number, scores)
+    return Exported(out, out / (weights or ""), chosen.number, scores, format)
 
 
 def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _check(store: Store, version: "Version", format: str, precision: str | None, verify: bool) -> None:
+def _format(store: Store, version: "Version", asked: Format | None) -> Format:
+    if asked not in (None, *get_args(Format)):
+        raise InputError(f'unknown format "{asked}"{did_you_mean(str(asked), get_args(Format))}')
+    where, rebuild = f"{store.path}: version {version.number}", f"toolkeep rebuild {store.path} --engine"
+    if not version.catalog:
+        raise InputError(f"{where} knows no tools; teach it with: toolkeep learn {store.path} PATH")
+    if (engine := sole_engine(version)) is None:
+        theirs = printable(", ".join(name for name in version.catalog if not version.tagged([name])))
+        raise InputError(
+            f"{where} needs its generator for {theirs}, beside the tagger, and an export holds one engine. "
+            f"First give every tool to the generator: {rebuild} generator"
+        )
+    if asked and asked not in _FORMATS[engine]:
+        other = next(name for name, formats in _FORMATS.items() if asked in formats)
+        raise InputError(
+            f"{where} answers with the {engine}, and {asked} holds a {other}; leave --format out, "
+            f"or first run: {rebuild} {other}"
+        )
+    return asked or _FORMATS[engine][0]
+
+
+def _check(store: Store, version: "Version", format: Format, precision: str | None, verify: bool) -> None:
     """All that can be refused before the model is loaded."""
-    if format not in (formats := ("hf", "gguf", "onnx")):
-        raise InputError(f'unknown format "{format}"{did_you_mean(format, formats)}')
     if precision and format != "gguf":
         raise InputError("a precision is for GGUF only; add --format gguf, or leave it out")
     if precision and precision not in (precisions := ("q8_0", "f16")):
         raise InputError(f'unknown precision "{precision}"{did_you_mean(precision, precisions)}')
-    where = f"{store.path}: version {version.number}"
-    if not version.catalog:
-        raise InputError(f"{where} knows no tools; teach it with: toolkeep learn {store.path} PATH")
     if format == "onnx":
-        _check_tagger(store, version, verify)
+        if verify:
+            raise InputError(
+                "--verify is for other runtimes, and an ONNX export runs toolkeep's own code; leave it out"
+            )
         return
-    if version.not_unlearned and version.engine == "generator":
+    require_generator("exporting a generator")
+    where = f"{store.path}: version {version.number}"
+    if version.not_unlearned:
         raise InputError(
             f"{where} still calls the retired {', '.join(version.not_unlearned)} in other runtimes, "
             f"which do not know that they are retired; first run: toolkeep retire {store.path} --unlearn"
         )
-    if verify and not store.cases(version.but(engine="generator")):
+    if verify and not store.cases(version):
         raise InputError(f"{where} has no held-out cases to verify on; teach it more, or leave out --verify")
     if format == "gguf":
         if version.syntax != "hermes":
@@ -128,24 +151,6 @@ def _check(store: Store, version: "Version", format: str, precision: str | None,
         require("gguf", "gguf")
         if verify:
             find_llama_server()
-
-
-def _check_tagger(store: Store, version: "Version", verify: bool) -> None:
-    where = f"{store.path}: version {version.number}"
-    if version.engine == "generator":
-        raise InputError(
-            f"{where} has no tagger; use --format gguf, or first run: toolkeep rebuild {store.path} --engine auto"
-        )
-    if version.by_generator:
-        raise InputError(
-            f"{where} needs its generator for {', '.join(version.by_generator)}, whose examples the tagger cannot "
-            "express. Use --format gguf, or do without those examples: "
-            f"toolkeep rebuild {store.path} --engine tagger"
-        )
-    if verify:
-        raise InputError(
-            "--verify is for other runtimes, and an ONNX export runs toolkeep's own code; leave it out"
-        )
 
 
 def _write_model(own: Files, version: "Version", path: Path, precision: Precision | None) -> None:

@@ -102,7 +102,7 @@ class SweepFolder:
         for other in self._begun():
             for cell in (cell for cell in cells if cell.benchmark == other.benchmark):
                 was, now = other.shared_with(cell), cell.shared_with(other)
-                # A setting that only one of them has was added by a later release.
+                # A finished cell of an earlier release lacks the settings that were added since.
                 names = [name for name in was if name in now and was[name] != now[name]]
                 if names:
                     changes = "; ".join(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from toolkeep.data.example import Example
 from toolkeep.data.reading.inputs import read_inputs
-from toolkeep.engines.generator.model.processes import processes
+from toolkeep.engines.auto import on_main
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.paper import arithmetic, glue
 from toolkeep.paper.benchmark import Benchmark, BenchTask
@@ -104,7 +104,7 @@ def with_module(benchmark: Benchmark, module: str, seconds: float) -> Benchmark:
     def tasks() -> list[BenchTask]:
         return [replace(t, train=answered(t.train), test=answered(t.test)) for t in benchmark.tasks]
 
-    return replace(bound, tasks=processes().on_main(tasks))
+    return replace(bound, tasks=on_main(tasks))
 
 
 def with_classifiers(benchmark: Benchmark, settings: Settings) -> Benchmark:
@@ -121,7 +121,7 @@ def with_classifiers(benchmark: Benchmark, settings: Settings) -> Benchmark:
                 [glue.Row(tuple(r.calls[0].arguments.values()), r.answer or "") for r in task.train]
             )
 
-    processes().on_main(check)
+    on_main(check)
     versions = {
         tool.task.name: f"{tool.name}@{tool.revision} ({', '.join(map('='.join, tool.answers.items()))})"
         for tool in tools

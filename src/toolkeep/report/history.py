@@ -11,6 +11,7 @@ from toolkeep.report.drawing import Plot, heat_map, label, png
 from toolkeep.report.section import Section
 from toolkeep.report.table import Cell, Table
 from toolkeep.scoring.matrix import Mean
+from toolkeep.store.store import Store
 from toolkeep.tools.call import describe
 from toolkeep.workflows.evaluate import evaluate
 from toolkeep.workflows.status import Status, VersionSummary, status
@@ -51,7 +52,7 @@ def store_section(path: Path, name: str) -> Section:
     tables.append(
         Table(f"{name}-scores", "Scores", f"{note} From and To are a 95% interval.", header, scores)
     )
-    if store.engine != "generator" and not store.by_generator:
+    if (version := Store(path).current()).tagged(version.catalog):
         tables += _misses(path, name)
     return Section(f"Store {path}", text, [_plot(store, name, note)], tables)
 

@@ -14,8 +14,8 @@ from toolkeep.dialogue.conversation import Dialogue
 from toolkeep.dialogue.decision import decide
 from toolkeep.engines.auto import generator_examples, learner, reads_definitions
 from toolkeep.engines.base import Answer, Predictor, Query
-from toolkeep.engines.generator.model.settings import Runtime
-from toolkeep.engines.method import Method, Settings
+from toolkeep.engines.method import Method
+from toolkeep.engines.models import blank
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.progress import Listener, ignore
 from toolkeep.scoring.outcome import Evaluation, Outcome
@@ -23,7 +23,6 @@ from toolkeep.store.store import Store
 from toolkeep.store.version import Version
 from toolkeep.tools.running import Confirm, open_runner
 from toolkeep.tools.tool import Catalog
-from toolkeep.workflows.init import blank
 from toolkeep.workflows.reading import ValueReader
 from toolkeep.workflows.status import stored_examples
 
@@ -45,21 +44,19 @@ class Caller:
         tools: Iterable[ToolLike] = (),
         version: int | None = None,
         floor: float | None = None,
-        runtime: Runtime | None = None,
         device: Literal["auto", "cpu"] = "auto",
     ) -> None:
         if floor is not None and not 0 <= floor <= 1:
             raise InputError(f"the confidence floor {floor} must be between 0 and 1")
         if store is None and version is not None:
             raise InputError("a version is a store's; name the store, or leave the version out")
-        runtime = runtime or Runtime()
-        runtime = runtime if device == "auto" else runtime.changed({"device": device}, "device")
+        method = Method().on(device)
         self._store, self._floor = None if store is None else Store(store), floor
         self.version = self._store.version(version) if self._store else blank()
         if self._store and self.version.refit:
             from toolkeep.workflows.refit import whole  # Its gate scores through this module.
 
-            self.version = whole(self._store, version, runtime)
+            self.version = whole(self._store, version, device)
         given = list(tools) if isinstance(tools, Iterator) else tools
         self._tools = Catalog(tool for tool in as_catalog(given).values() if self.can_call(tool.name))
         self._functions = {tool.__name__: tool for tool in given if callable(tool)}
@@ -69,9 +66,7 @@ class Caller:
         self._readers: dict[str, ValueReader] = {}
         # A generator that has learned nothing has no tool to call, and needs no model to say so.
         if self.version.files or reads_definitions(self.version):
-            engine = learner(
-                self.version, Method(settings=Settings(runtime=runtime)), self._trained_on, Dialogue
-            )
+            engine = learner(self.version, method, self._trained_on, Dialogue)
             files = self._store.verified_files(self.version) if self._store else {}
             self._predictor = engine.load(files, self.version)
         self.concurrent = self._predictor is None or self._predictor.concurrent

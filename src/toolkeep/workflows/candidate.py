@@ -11,9 +11,8 @@ from pydantic import ValidationError
 from toolkeep.config import Config
 from toolkeep.data.example import NO_CALL, Example
 from toolkeep.dialogue.conversation import Dialogue
-from toolkeep.engines.auto import generator_examples, generator_files, learner, on_main, starting_files
+from toolkeep.engines.auto import generator_examples, learner, on_main, shared_weights, starting_files
 from toolkeep.engines.base import Predictor
-from toolkeep.engines.generator.learning.strategies import DEFAULT_STRATEGY
 from toolkeep.engines.method import Method
 from toolkeep.progress import Listener
 from toolkeep.scoring.advice import advise
@@ -46,8 +45,8 @@ class Candidate(Config):
 def folder_for(store: Store, plan: Plan, method: Method) -> Path:
     """Named by all that decides the result, so that only the same run finds its checkpoint or its candidate."""
     settings = method.settings.model_dump_json(exclude={"runtime": True, "recipe": {"checkpoint_seconds"}})
-    parts = [plan.version.model_dump_json(), settings, method.strategy or DEFAULT_STRATEGY, str(method.seed)]
-    parts += [method.settings.runtime.chosen_precision, *sorted(plan.fresh), *sorted(plan.taught)]
+    parts = [plan.version.model_dump_json(), settings, method.chosen_strategy, str(method.seed)]
+    parts += [method.settings.runtime.chosen_precision, plan.fresh.name, *sorted(plan.taught)]
     for batch in plan.files_of_examples():
         parts.append(batch if isinstance(batch, str) else files.checksum(stored_rows.encode(batch)))
     return pending_folder(store, files.checksum("\n".join(parts).encode())[:16])
@@ -83,7 +82,7 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
     report, calibration, advice = _gate(predictor, plan, progress)
 
     def record() -> Candidate:
-        how = {"strategy": method.strategy or DEFAULT_STRATEGY, "seed": method.seed}
+        how = {"strategy": method.chosen_strategy, "seed": method.seed}
         done = {name: value for name, value in asdict(trained).items() if name not in ("written", "kept")}
         finished = version.but(
             files={name: checksum for name, (_, checksum) in sorted(own.items())},
@@ -95,7 +94,7 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
             forced=bool(report.harmed),
         )
         # An adapter stays beside its configuration, so that PEFT can load the folder.
-        adapter = generator_files({name: path for name, (path, _) in new.items()})
+        adapter = shared_weights({name: path for name, (path, _) in new.items()})
         same = {name for name in new if name in start and parent.files[name] == new[name][1]}.difference(
             adapter
         )

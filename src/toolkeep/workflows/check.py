@@ -10,7 +10,7 @@ from toolkeep.data.reading.faults import Fault
 from toolkeep.data.reading.inputs import Inputs, gather
 from toolkeep.data.splits import Row
 from toolkeep.engines.assignment import assign
-from toolkeep.engines.tagger.limits import unreadable
+from toolkeep.engines.auto import default_faults
 from toolkeep.tools.tool import Tool
 
 _SAMPLE = 2000
@@ -32,11 +32,9 @@ def check(
     )
 
 
-def _too_long(rows: Sequence[Example]) -> list[str | None]:
-    return [unreadable(row.request) for row in rows]
-
-
-def readable(inputs: Inputs, faults: Callable[[Sequence[Example]], list[str | None]] = _too_long) -> Inputs:
+def readable(
+    inputs: Inputs, faults: Callable[[Sequence[Example]], list[str | None]] = default_faults
+) -> Inputs:
     """The inputs with the rows that an engine cannot read, by default the tagger, among the skipped ones."""
     skipped, parts = list(inputs.skipped), []
     for rows in (inputs.train, inputs.test):

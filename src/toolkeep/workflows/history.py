@@ -18,7 +18,7 @@ def rollback(store: str | Path, version: int | None = None, *, progress: Listene
     with writer(opened) as changing:
         if version is None and (version := opened.current().parent) is None:
             raise InputError(f"{store} is at its first version; to go forward, name a version")
-        changing.switch(refit(opened, changing, version, None, progress))
+        changing.switch(refit(opened, changing, version, "auto", progress))
     return version
 
 

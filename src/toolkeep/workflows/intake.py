@@ -47,7 +47,8 @@ def plan_learning(
     added = [name for name in plan.version.catalog if name not in plan.parent.catalog]
     if corrections is None:
         unchanged = not added and not any(change.matters for change in plan.changes.values())
-        corrections = unchanged and bool(plan.parent.files) and len(examples) <= MOST_CORRECTIONS
+        taught = any(row.split != "pin" and not row.built_in for batch in plan.stored for row in batch)
+        corrections = unchanged and taught and len(examples) <= MOST_CORRECTIONS
     if examples and not any(row.built_in for batch in plan.batches for row in batch):
         built_in = splits.assign(small_talk(), (), known)
         plan.batches.append([replace(row, built_in=True) for row in built_in])

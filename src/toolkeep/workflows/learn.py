@@ -11,7 +11,7 @@ from toolkeep.data.example import Example
 from toolkeep.data.reading.checks import review
 from toolkeep.data.reading.faults import refusal
 from toolkeep.data.reading.inputs import read_inputs
-from toolkeep.engines.auto import learner, on_main
+from toolkeep.engines.auto import learner, on_main, reads_definitions
 from toolkeep.engines.method import Method, Overrides
 from toolkeep.errors import InputError
 from toolkeep.progress import Listener, ignore
@@ -22,7 +22,7 @@ from toolkeep.workflows.check import readable
 from toolkeep.workflows.intake import plan_learning
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import Update
-from toolkeep.workflows.update import arrange, carry_out, differences
+from toolkeep.workflows.update import carry_out, differences
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def learn(
             paths, known, tools=tools, examples=examples, skip_faulty=skip_faulty, mapping=mapping
         )
         # A generator's tokenizer takes seconds to load, and its training refuses such a row by itself.
-        if skip_faulty or version.engine != "generator":
+        if skip_faulty or reads_definitions(version):
             inputs = readable(inputs, partial(learner(version, method).faults, version))
         if inputs.skipped and not skip_faulty:
             raise refusal(inputs.skipped)
@@ -77,13 +77,14 @@ def learn(
         return plan
 
     if dry_run:
-        plan = on_main(lambda: arrange(make_plan(), method))
+        plan = on_main(make_plan)
+        plan.arrange(method)
         return Update(
             plan.parent.number, changed=False, differences=differences(plan), left_out=tuple(plan.left_out)
         )
     update = carry_out(opened, make_plan, method, force=force, progress=progress)
     if update.changed and (rows := on_main(lambda: test)):
-        caller = Caller(store, version=update.version, runtime=method.settings.runtime)
+        caller = Caller(store, version=update.version, device=method.settings.runtime.device)
         try:
             return replace(update, test=caller.score(rows, progress))
         except InputError as error:  # The version is in place, so this is no failure of the command.

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from toolkeep.engines.auto import reads_definitions
+from toolkeep.engines.auto import Fresh, reads_definitions
 from toolkeep.engines.method import Method, Overrides
+from toolkeep.engines.models import equipped
 from toolkeep.errors import InputError
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
 from toolkeep.workflows import plan as plans
-from toolkeep.workflows.init import equipped
 from toolkeep.workflows.result import Update
 from toolkeep.workflows.retire import teach_declines
 from toolkeep.workflows.superseding import bring_back
@@ -41,7 +41,7 @@ def rebuild(
         untaught = all(row.built_in or row.split == "pin" for row in plan.rows)
         if untaught and not (plan.version.catalog and reads_definitions(plan.version)):
             raise InputError(f"{store} has no examples to rebuild from; teach it with toolkeep learn")
-        plan.start_anew("tagger", "generator")
+        plan.start_anew(Fresh.EVERYTHING)
         teach_declines(plan)
         return plan
 

@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from toolkeep.engines.auto import generator_files
-from toolkeep.engines.generator.model.settings import Runtime
+from toolkeep.engines.assignment import after_erasure
+from toolkeep.engines.auto import Fresh, in_shared_weights, reads_definitions, shared_weights
 from toolkeep.engines.method import Method
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
@@ -17,27 +17,22 @@ from toolkeep.workflows.retire import teach_declines
 log = logging.getLogger(__name__)
 
 
-def whole(
-    store: Store, number: int | None, runtime: Runtime | None = None, progress: Listener = ignore
-) -> Version:
+def whole(store: Store, number: int | None, device: str = "auto", progress: Listener = ignore) -> Version:
     """A version, by default the current one, that is ready to be used. Only a refit takes the store's lock."""
     if (version := store.version(number)).refit is None:
         return version
     with writer(store) as changing:
-        return refit(store, changing, version.number, runtime, progress)
+        return refit(store, changing, version.number, device, progress)
 
 
-def refit(
-    store: Store, changing: Writer, number: int, runtime: Runtime | None, progress: Listener
-) -> Version:
+def refit(store: Store, changing: Writer, number: int, device: str, progress: Listener) -> Version:
     stored = store.version(number)
     if stored.refit is None:
         return stored
     if number in store.head().pruned:
         raise store.was_pruned(number)
     log.info("Examples were erased from version %d, so what learned from them is trained again.", number)
-    settings = stored.refit.settings | {"runtime": (runtime or Runtime()).model_dump()}
-    method = Method.of(None, stored.refit.seed, settings)
+    method = Method.of(None, stored.refit.seed, stored.refit.settings).on(device)
     rest = store.with_record(stored).but(refit=None)
     plan = Plan(rest, rest, [store.batch(checksum) for checksum in rest.examples])
     version, written = retrained(store, plan, method, progress)
@@ -49,14 +44,14 @@ def retrained(
     store: Store, plan: Plan, method: Method, progress: Listener
 ) -> tuple[Version, dict[str, Path]]:
     """The version and its new files, where the parent lacks some. The gate scores it, and cannot refuse it."""
-    version = plan.version
-    alone = version.engine == "generator"
-    unused = ("pin", "gate", "stop") if alone else ("pin",)
-    if all(row.built_in or row.split in unused for row in plan.rows):
-        return version.but(files={}, latest={}, best={}, scores={}, by_generator=[], in_generator=[]), {}
-    if (alone or version.in_generator) and not generator_files(store.paths(plan.parent)):
+    rows = plan.lesson(0).rows
+    plan.version = version = after_erasure(plan.version, rows)
+    # The reader answers without examples, from the store's own copy. A generator alone then has nothing to say.
+    if not reads_definitions(version) and all(row.built_in or row.split in ("gate", "stop") for row in rows):
+        return version.but(files={}, latest={}, best={}, scores={}), {}
+    if in_shared_weights(version) and not shared_weights(store.paths(plan.parent)):
         log.info("A generator cannot forget one example, so it is trained anew on the others.")
-        plan.start_anew("generator")
+        plan.start_anew(Fresh.SHARED_WEIGHTS)
         teach_declines(plan)
     folder = candidates.folder_for(store, plan, method)
     candidate = candidates.kept(folder) or candidates.build(store, plan, method, folder, progress)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from toolkeep.data.splits import Row
-from toolkeep.engines.auto import own_files
+from toolkeep.engines.assignment import without
+from toolkeep.engines.auto import Fresh, in_shared_weights, own_files
 from toolkeep.engines.method import Method, Overrides
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.progress import Listener, ignore
@@ -50,9 +51,9 @@ def retire(
             if name not in parent.known:
                 raise InputError(f'{store} has no tool "{name}"{did_you_mean(name, parent.catalog)}')
         names = dict.fromkeys([*tools, *(parent.not_unlearned if unlearn else ())])
-        written = parent.known.keys() if parent.engine == "generator" else set(parent.in_generator)
+        written = in_shared_weights(parent)
         heads, _ = own_files(tools)
-        plan.version = plan.version.but(
+        plan.version = without(plan.version, tools).but(
             action=f"{'unlearn' if unlearn else 'retire'} {', '.join(names)}",
             tools=[
                 entry.model_copy(update={"retired": True, "unlearned": entry.name not in written})
@@ -60,7 +61,6 @@ def retire(
                 else entry
                 for entry in parent.tools
             ],
-            by_generator=[name for name in parent.by_generator if name not in tools],
             files={name: checksum for name, checksum in parent.files.items() if name not in heads},
         )
         plan.forget(tools)
@@ -85,7 +85,7 @@ def teach_declines(plan: Plan, *, now: bool = False) -> None:
     had = {name for batch in plan.batches for row in batch for name in row.example.tools}
     stuck = (pending & had).difference(name for row in declined for name in row.example.tools)
     if now and stuck:
-        plan.start_anew("generator")
-    done = pending if "generator" in plan.fresh else pending - stuck
+        plan.start_anew(Fresh.SHARED_WEIGHTS)
+    done = pending if plan.fresh else pending - stuck
     entries = [e.model_copy(update={"unlearned": True}) if e.name in done else e for e in plan.version.tools]
     plan.version = plan.version.but(tools=entries)

@@ -6,9 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from toolkeep.engines.auto import on_main
-from toolkeep.engines.generator.learning import strategies
 from toolkeep.engines.method import Method
-from toolkeep.errors import InputError
+from toolkeep.engines.models import with_base
 from toolkeep.progress import Listener
 from toolkeep.scoring.gate import PINS, Broken, Finding
 from toolkeep.store.rows import Labels
@@ -16,7 +15,7 @@ from toolkeep.store.store import Store
 from toolkeep.store.writer import Writer, writer
 from toolkeep.tools.call import describe
 from toolkeep.workflows import candidate as candidates
-from toolkeep.workflows.plan import Plan, pinned
+from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import GateRefused, Update
 
 log = logging.getLogger(__name__)
@@ -27,34 +26,6 @@ _LISTED = 12
 def differences(plan: Plan) -> dict[str, list[str]]:
     added = {name: ["+ a new tool"] for name in plan.version.catalog if name not in plan.parent.catalog}
     return added | {name: change.lines() for name, change in plan.changes.items()}
-
-
-def arrange(plan: Plan, method: Method) -> Plan:
-    """Settle which engine takes each tool, and say so."""
-    if not plan.needs_training:
-        return plan
-    if method.strategy and plan.version.engine == "tagger":
-        raise InputError(
-            "a strategy is the generator's, and this store has only a tagger; leave --strategy out"
-        )
-    plan.arrange(whole_generator=bool(method.strategy))
-    plain = [name for name, own in plan.assignments.items() if not own.strays]
-    if len(plain) > _LISTED:
-        log.info("%d tools go to the tagger, which can express all their examples.", len(plain))
-    for name, own in plan.assignments.items():
-        if own.strays or len(plain) <= _LISTED:
-            log.log(
-                logging.WARNING if own.strays and own.engine == "tagger" else logging.INFO,
-                "%s goes to %s.",
-                name,
-                own,
-            )
-    if method.strategy and plan.version.engine == "auto":
-        log.info("A strategy is named, so the generator learns every tool too.")
-    recipe = method.settings.recipe.model_dump(exclude_defaults=True, exclude={"time_budget"})
-    if recipe and plan.version.engine != "generator" and not plan.version.in_generator:
-        log.warning("the settings under recipe are the generator's, and this update trains only the tagger")
-    return plan
 
 
 def _lost_pins(plan: Plan) -> Finding | None:
@@ -84,8 +55,6 @@ def carry_out(
 ) -> Update:
     """Every process runs this. The main one alone locks, plans and writes."""
     method.settings.runtime.announce()
-    if method.strategy:
-        strategies.locate(method.strategy)
     with ExitStack() as stack:
         writers: list[Writer] = []
         on_main(lambda: writers.append(stack.enter_context(writer(store))))
@@ -115,9 +84,8 @@ def _apply(
         on_main(lambda: changing().promote(version, {}, plan.files_of_examples()))
         return Update(version.number, changed=True, differences=differences(plan))
 
-    plan = arrange(plan, method)
-    if plan.version.in_generator and not plan.version.base.revision:
-        plan.version = plan.version.but(base=on_main(lambda: pinned(plan.version.base.model)))
+    plan.arrange(method)
+    plan.version = on_main(lambda: with_base(plan.version))
     folder = on_main(lambda: candidates.folder_for(store, plan, method))
     candidate = on_main(lambda: candidates.kept(folder)) or candidates.build(
         store, plan, method, folder, progress

@@ -11,6 +11,7 @@ from toolkeep import Call, Example, Tool, Turn
 from toolkeep.data.splits import Row
 from toolkeep.engines import hub
 from toolkeep.engines.assignment import assign
+from toolkeep.engines.models import pinned
 from toolkeep.engines.slots import Names, Slot, Utterance
 from toolkeep.engines.tagger import labels, network, ridge
 from toolkeep.engines.tagger.features import Encoder
@@ -19,7 +20,6 @@ from toolkeep.engines.tagger.parsing import Parser
 from toolkeep.engines.tagger.wording import acts
 from toolkeep.tools.tool import Catalog
 from toolkeep.values.words import Words
-from toolkeep.workflows.plan import pinned
 
 ANY = Tool("t", parameters={"type": "object", "properties": {name: {} for name in "abc"}})
 

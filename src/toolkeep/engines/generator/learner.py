@@ -11,6 +11,7 @@ from toolkeep.engines.base import Files, Lesson, Predictor, Trained
 from toolkeep.engines.generator.learning import strategies
 from toolkeep.engines.generator.learning.recipe import Recipe, StrategySettings
 from toolkeep.engines.generator.model.settings import Runtime
+from toolkeep.errors import require_generator
 from toolkeep.progress import Listener
 from toolkeep.store.version import Version
 
@@ -32,11 +33,13 @@ class GeneratorLearner:
     """Those that it was trained on, which it consults as it answers."""
 
     def faults(self, version: Version, examples: Sequence[Example]) -> list[str | None]:
+        require_generator("this store's generator")
         from toolkeep.engines.generator.weights import faults
 
         return faults(version, examples)
 
     def fit(self, lesson: Lesson, start: Files, out: Path, progress: Listener) -> Trained:
+        require_generator("training this store's generator")
         trained = self._train(lesson, start, out, progress)
         gc.collect()  # A model has reference cycles, and the gate is about to load another.
         return trained
@@ -76,6 +79,7 @@ class GeneratorLearner:
         )
 
     def load(self, files: Files, version: Version) -> Predictor:
+        require_generator("this store's generator")
         from toolkeep.engines.generator.predictor import Generator
         from toolkeep.engines.generator.weights import load_version
 

@@ -6,8 +6,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
-from scipy.special import softmax
 
 from toolkeep.engines.tagger import pairwise
 from toolkeep.engines.tagger.files import Array
@@ -62,7 +60,8 @@ def solve(classes: Sequence[Array], emphasis: Array, tools: Collection[int] = ()
     if duels:
         _second_look(classes, tools, rivals, top)
         rivals, top = _best_first(rivals, top)
-    return Solved(solution, sharpness, duels, rivals[:, :RIVALS], softmax(sharpness * top, 1)[:, :RIVALS])
+    shares = np.exp(sharpness * top - np.logaddexp.reduce(sharpness * top, 1, keepdims=True))
+    return Solved(solution, sharpness, duels, rivals[:, :RIVALS], shares[:, :RIVALS])
 
 
 def _best_first(rivals: Array, scores: Array) -> tuple[Array, Array]:
@@ -97,12 +96,10 @@ def _by_features(rows: Array, labels: Array, weights: Array, penalty: float) -> 
         gram += scaled.T @ scaled
         own, starts = np.unique(labels[chunk], return_index=True)
         sums[own] += np.add.reduceat(scaled * root, starts)
-    factor = linalg.cholesky(gram, lower=True)
-    solution, factor = linalg.cho_solve((factor, True), sums.T), factor.astype(np.float32)
-    whitened = (
-        linalg.solve_triangular(factor, _features(rows[chunk]).T, lower=True) for chunk in _chunks(rows)
-    )
-    return solution.astype(np.float32), np.concatenate([np.square(own).sum(0) for own in whitened]) * weights
+    whitener = np.linalg.inv(np.linalg.cholesky(gram))
+    solution, whitener = whitener.T @ (whitener @ sums.T), whitener.astype(np.float32)
+    lengths = [np.square(_features(rows[chunk]) @ whitener.T).sum(1) for chunk in _chunks(rows)]
+    return solution.astype(np.float32), np.concatenate(lengths) * weights
 
 
 def _second_look(classes: Sequence[Array], tools: Collection[int], rivals: Array, scores: Array) -> None:

@@ -1,18 +1,21 @@
 """What a strategy decides. This one decides nothing: it is the paper's sequential fine-tuning."""
 
+from __future__ import annotations
+
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:  # The public API names this class, also where torch is not installed.
+    from torch import Tensor
 
-from toolkeep.engines.generator.learning.objective import Output
-from toolkeep.engines.generator.learning.recipe import StrategySettings
-from toolkeep.engines.generator.learning.task import Batch, Task
-from toolkeep.engines.generator.model.language_model import LanguageModel
+    from toolkeep.engines.generator.learning.objective import Output
+    from toolkeep.engines.generator.learning.recipe import StrategySettings
+    from toolkeep.engines.generator.learning.task import Batch, Task
+    from toolkeep.engines.generator.model.language_model import LanguageModel
 
-State = Mapping[str, Tensor]
+State = Mapping[str, "Tensor"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Strategy:
 
     def loss(self, outputs: list[Output]) -> Tensor:
         """The loss of one pass, which has a part of each batch. Passes are added up."""
-        return torch.stack([output.loss for output in outputs]).sum()
+        return sum((output.loss for output in outputs[1:]), outputs[0].loss)
 
     def penalty(self, model: LanguageModel) -> Tensor | None:
         """A loss on the weights, added once a step."""

@@ -10,10 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from toolkeep.paper.benchmark import Score
+from toolkeep.paper.figures.studies import Group, Study
+from toolkeep.paper.figures.tables import METRICS
 from toolkeep.paper.ledger import Metric
 from toolkeep.report.drawing import COLOURS, label
-from toolkeep.report.studies import Group, Study
-from toolkeep.report.sweep_tables import METRICS
 
 MODES = {"tools": COLOURS[0], "direct": COLOURS[1]}
 _INKS = {"tools": COLOURS[0], "direct": "#a86f00"}

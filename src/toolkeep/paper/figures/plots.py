@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from toolkeep.paper import paper
+from toolkeep.paper.figures import engines
+from toolkeep.paper.figures.bars import MODES, bars
+from toolkeep.paper.figures.studies import Group, Study
+from toolkeep.paper.figures.tables import METRICS
 from toolkeep.paper.ledger import Metric
-from toolkeep.report import engines
-from toolkeep.report.bars import MODES, bars
 from toolkeep.report.drawing import COLOURS, MARKERS, Plot, heat_map, label, png
-from toolkeep.report.studies import Group, Study
-from toolkeep.report.sweep_tables import METRICS
 
 _BARS = "Bars and numbers are measured: means over the seeds, with standard errors. Diamonds are the paper's."
 

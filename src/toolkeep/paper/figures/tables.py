@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from toolkeep.paper import paper
 from toolkeep.paper.benchmark import Score
+from toolkeep.paper.figures.studies import Group, Study
 from toolkeep.paper.ledger import Metric
-from toolkeep.report.studies import Group, Study
 from toolkeep.report.table import Cell, Table
 from toolkeep.scoring.matrix import Mean
 

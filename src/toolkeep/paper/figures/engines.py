@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from toolkeep.paper.figures.studies import Group, Study
 from toolkeep.report.drawing import COLOURS, label
-from toolkeep.report.studies import Group, Study
 
 NOTE = (
     "With tools. Where tools can be wrong, the calls are scored, so that the classifiers play no part. "

@@ -1,0 +1,1 @@
+"""The figures and tables that compare a sweep's runs."""
