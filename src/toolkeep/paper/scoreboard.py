@@ -129,8 +129,7 @@ class Scoreboard:
         return {
             "tasks": [task.name for task in order],
             "matrices": matrices("scores"),
-            # A cell that an earlier release began has none for its first rows.
-            "mended": matrices("mended") if all("mended" in row for row in rows) else {},
+            "mended": matrices("mended") if "mended" in rows[0] else {},
             "examples_trained": sum(stage["presentations"] for stage in trained),
             "steps": sum(stage["steps"] for stage in trained),
             "training_seconds": round(sum(stage["seconds"] for stage in trained), 1),
