@@ -8,7 +8,6 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -16,7 +15,8 @@ import openai
 import pytest
 import uvicorn
 
-from toolkeep.engines.base import Answer
+from toolkeep.dialogue.decision import decide
+from toolkeep.engines.base import Prediction
 from toolkeep.errors import InputError, StoreError
 from toolkeep.serve.app import build_app
 from toolkeep.serve.follower import Stamp
@@ -32,15 +32,19 @@ CALLS = {"weather": Call("weather", {"city": "Zürich"}), "timer": Call("timer",
 class Scripted:
     """Calls the tools that a request names. Version 1 knows two, version 2 only the timer.
 
-    Like the generator, it makes a call whenever one is required, even after that call's result.
+    Like the generator, it makes a call whenever one is required, even after that call's result. Floors,
+    policies and questions are the real ones.
     """
 
-    def __init__(self, number, world):
+    def __init__(self, number, world, floor=None):
         if number > 2:
             raise StoreError("its weights are damaged")
-        self.version, self.world = SimpleNamespace(number=number), world
+        self.version, self.world, self.floor = SimpleNamespace(number=number), world, floor
         self.catalog = Catalog(world.tools if number == 1 else [TIMER])
         self.concurrent, self.calls = world.concurrent, world.calls
+
+    def can_call(self, name):
+        return name in self.catalog or self.world.reads_definitions
 
     def check(self, query):
         if len(query.example.request) > self.world.longest:
@@ -50,28 +54,20 @@ class Scripted:
         self.world.batches.append(queries)
         if any(self.world.holds in query.example.request for query in queries):
             assert self.world.go.wait(30)
-        return [self._answer(query) for query in queries]
+        return [decide(self._predict(query), query, self.catalog, self.floor) for query in queries]
 
-    def _answer(self, query):
-        request, answer = query.example.request, Answer((), self.world.confidence, 7, 11)
+    def _predict(self, query):
+        request = query.example.request
         if request == "crash":
             raise RuntimeError("a secret detail")
-        if request == "unsure" or (query.example.steps and not query.required and "again" not in request):
-            return answer
-        allowed = [name for name in self.catalog if query.tools is None or name in query.tools]
+        allowed = [
+            name for name in {**self.catalog, **query.definitions} if query.offered(name, self.catalog)
+        ]
         names = [name for name in allowed if name in request] or allowed[: query.required]
-        calls = []
-        for name in names if query.parallel else names[:1]:
-            tool, arguments = (
-                query.definitions.get(name, self.catalog[name]),
-                self.calls.get(name, Call(name)).arguments,
-            )
-            absent = [argument for argument in tool.required if argument not in arguments]
-            nulls = {key: None for key in absent if "null" in json.dumps(tool.properties.get(key, {}))}
-            if problem := tool.problem(arguments | nulls):
-                return replace(answer, problem=problem, missing=tuple(k for k in absent if k not in nulls))
-            calls.append(Call(name, arguments | nulls))
-        return replace(answer, calls=tuple(calls))
+        if request == "unsure" or (query.example.steps and not query.required and "again" not in request):
+            names = []
+        calls = tuple(self.calls.get(name, Call(name)) for name in names)
+        return Prediction(calls, self.world.confidence, prompt_tokens=7, completion_tokens=11)
 
 
 class Running:
@@ -149,6 +145,7 @@ def world():
         "",
         threading.Event(),
     )
+    world.reads_definitions = False
     world.go.set()
     return world
 
@@ -159,7 +156,9 @@ def start(run_app, world):
         def current():
             return Stamp(world.current, world.checksum)
 
-        app = build_app("shop", current, lambda n: Scripted(n, world), ServeOptions(**options))
+        app = build_app(
+            "shop", current, lambda n: Scripted(n, world, options.get("floor")), ServeOptions(**options)
+        )
         return run_app(app)
 
     yield start

@@ -55,7 +55,7 @@ def test_annotations_reach_the_model_and_not_the_fallback(start, larger, world, 
         "function": tools["weather"]["function"] | {"annotations": {"readOnlyHint": True}},
     }
     start(fallback_url=larger.url).ask("hello", tools=[marked])
-    seen = world.batches[0][0].definitions["weather"]
+    seen = world.batches[0][0].offered("weather", Catalog(world.tools))
     assert (seen.read_only, seen.policy) == (True, "confirm")
     assert larger.requests[0][2]["tools"] == [tools["weather"]]
 

@@ -103,7 +103,7 @@ def defined(name, schema):
     ("schema", "fault"),
     [
         ({"properties": {"town": {}}}, 'no argument "city"'),
-        ({"required": ["day"]}, '"day"'),
+        ({"required": ["day"]}, "needs day"),
         ({"properties": {"city": {"enum": ["Oslo"]}}}, "Oslo"),
         ({"properties": {"city": {"$ref": "#/nowhere"}}}, "request's tool weather: the $ref"),
     ],
@@ -137,7 +137,8 @@ def test_only_known_tools_definitions_are_read_and_each_once(server, world, tool
     ],
 )
 def test_the_reply_asks_for_missing_arguments(start, larger, missing, question):
-    tools = [defined("weather", {"required": missing})]
+    properties = {name: {"type": "string"} for name in ("city", *missing)}
+    tools = [defined("weather", {"properties": properties, "required": missing})]
     completion = start(fallback_url=larger.url).ask("weather", tools=tools)
     assert (completion.choices[0].message.content, completion.toolkeep["missing"]) == (question, missing)
     with pytest.raises(openai.UnprocessableEntityError, match=question):

@@ -17,10 +17,9 @@ MOST_OBJECTS = 1_000
 """Checking a schema takes about half a millisecond for each, while other requests wait."""
 
 
-def client_tool(definition: dict[str, Any]) -> Tool | None:
-    """What the client demands of a call, or None if it gives no schema. Raises `InputError` if it is faulty."""
-    if (schema := definition.get("parameters")) is None:
-        return None
+def client_tool(definition: dict[str, Any]) -> Tool:
+    """What the client demands of a call. Raises `InputError` if it is faulty."""
+    schema = definition.get("parameters") or {}
     # A bare {"type": "object"} is how a client leaves the arguments to the model.
     if not schema.get("properties") and is_closed(schema, top=True):
         schema = {"additionalProperties": True, **schema}

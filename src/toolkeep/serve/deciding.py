@@ -65,17 +65,23 @@ def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, list[Quer
         # No request asks for an agent's output tool.
         if name in allowed and caller.can_call(name) and (name in usable or not name.startswith(OUTPUT_TOOL)):
             try:
-                if tool := client_tool(definition if name in usable else {"parameters": {}} | definition):
-                    definitions[name] = tool
-                    usable.add(name)
+                # A learned tool that is only named keeps its schema.
+                if (
+                    name not in usable
+                    or definition.get("parameters") is not None
+                    or "annotations" in definition
+                ):
+                    definitions[name] = client_tool(definition)
+                usable.add(name)
             except InputError as error:
                 usable.discard(name)
                 outcome = replace(outcome, fault=f"no call can be checked against the request's {error}")
     outcome = replace(outcome, usable=frozenset(usable))
     if not usable:
         return outcome, []
-    # A forced call would be a guess if the right tool may be one that the model lacks, or was called already.
-    forced = request.required and usable == allowed and not request.others
+    # A forced choice is a guess if the right tool may be one that the model never learned, or was called already.
+    known = len(allowed) == 1 or allowed <= caller.catalog.keys()
+    forced = request.required and usable == allowed and known and not request.others
     fresh = allowed.isdisjoint(call.name for call in request.made)
     tools = None if usable == caller.catalog.keys() else frozenset(usable)
     query = Query(request.example, tools, forced and fresh, request.parallel, definitions)

@@ -10,6 +10,7 @@ from pathlib import Path
 from toolkeep.errors import did_you_mean
 from toolkeep.serve import wording
 from toolkeep.serve.api_error import ApiError
+from toolkeep.serve.confirming import unconfirmed
 from toolkeep.serve.deciding import Handled
 from toolkeep.serve.example_log import ExampleLog
 from toolkeep.serve.fallback import Fallback
@@ -20,6 +21,7 @@ from toolkeep.serve.request import ChatRequest
 from toolkeep.serve.request_log import RequestLog
 from toolkeep.serve.scheduler import Scheduler
 from toolkeep.tools.json_text import dumps
+from toolkeep.tools.tool import CHANGING_FLOOR
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ class Responder:
     def __init__(self, model: str, scheduler: Scheduler, options: ServeOptions, metrics: Metrics) -> None:
         self._model, self._scheduler, self._metrics = model, scheduler, metrics
         self._no_call_reply = options.no_call_reply
+        self._floor = CHANGING_FLOOR if options.floor is None else options.floor
         self._log = ExampleLog(Path(options.fallback_log), scheduler) if options.fallback_log else None
         self._requests = RequestLog(Path(options.log)) if options.log else None
         self._fallback = Fallback(options) if options.fallback_url else None
@@ -61,7 +64,7 @@ class Responder:
             "reason": answer.explanation.reason if answer else None,
             "loose": list(map(asdict, answer.explanation.loose)) if answer else [],
         }
-        return replace(reply, notes=notes)
+        return replace(reply, notes=notes | reply.notes)
 
     async def count_tokens(self, request: ChatRequest) -> int:
         """What a reply's usage would say, or an estimate for a request that the small model does not read."""
@@ -86,6 +89,10 @@ class Responder:
         if request.max_tokens and answer.completion_tokens > request.max_tokens:
             problem = f"the reply needs {answer.completion_tokens} tokens; raise the request's limit on them"
             return replace(reply, stopped="length", completion_tokens=request.max_tokens), problem
+        # A forced call passes no floor, and a fallback is better than a guess at a tool that was never learned.
+        unlearned = any(call.name not in outcome.catalog for call in answer.calls)
+        if self._fallback and request.required and unlearned and answer.confidence < self._floor:
+            return reply, None
         for call in answer.calls:
             self._metrics.calls.labels(call.name).inc()
         calls = [call.to_openai(new_id("call_")) for call in answer.calls]
@@ -94,11 +101,20 @@ class Responder:
     async def _without_call(
         self, request: ChatRequest, outcome: Handled, empty: Reply, problem: str | None
     ) -> Reply:
+        answer = outcome.answer
         # The user is asked before the fallback is, which could only guess at what was never said.
-        if outcome.answer and outcome.answer.question and not request.required and not request.results:
-            return replace(empty, content=outcome.answer.question)
+        if answer and answer.question and not (answer.missing and (request.required or request.results)):
+            if request.required:
+                raise _none_given(f"the call waits for a yes. {answer.question}")
+            return replace(empty, content=answer.question)
         if self._fallback:
             reply = await self._fallback.ask(request, outcome.catalog)
+            if waiting := await asyncio.to_thread(unconfirmed, request, reply, outcome.catalog):
+                call, question = waiting
+                if request.required:
+                    raise _none_given(f"the call waits for a yes. {question}")
+                notes = {"pending": call.to_json(), "reason": "the call waits for a yes"}
+                return replace(reply, content=question, tool_calls=[], provider_fields={}, notes=notes)
             if self._log:
                 self._metrics.logged.inc(int(await self._log.record(request, reply, outcome.catalog)))
             return reply
@@ -130,8 +146,11 @@ def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> Api
             "allow a reply in words after a result, or serve with --fallback"
         )
     elif outcome.answer and outcome.answer.question:
-        cause = "an argument is missing" if outcome.answer.missing else "the call waits for a yes"
-        reason = f"{cause}. {outcome.answer.question}"
+        reason = f"an argument is missing. {outcome.answer.question}"
     else:
-        reason = problem or "the model made none"
+        reason = problem or (outcome.answer and outcome.answer.explanation.reason) or "the model made none"
+    return _none_given(reason)
+
+
+def _none_given(reason: str) -> ApiError:
     return ApiError(422, "no_valid_call", f"tool_choice requires a call, but {reason}", "tool_choice")

@@ -36,7 +36,8 @@ def typed_output(request: ChatRequest) -> Call | None:
         return None
     for name, definition in offered.items():
         with suppress(InputError):  # The request then ends in the error that says that no call was made.
-            if name in (request.allowed or ()) and (tool := client_tool(definition)):
+            if name in (request.allowed or ()):
+                tool = client_tool(definition)
                 for fields in _readings([result.content for result in request.results]):
                     arguments = {key: value for key, value in fields.items() if key in tool.properties}
                     if arguments and tool.problem(arguments) is None:
