@@ -174,7 +174,11 @@ def test_the_taggers_commands(toolkeep, tagged, tmp_path):
     ]
     assert "0 broke, and 3 were mended" in toolkeep("eval", tagged, rows, "--against", 1).out
     assert "Pinned cases: 4, of which 3 are right" in toolkeep("pin", tagged, rows).out
-    assert "100.0% (80/80) 95-100%" in toolkeep("status", tagged).out
+    shown = toolkeep("status", tagged).out
+    assert all(words in shown for words in ("100.0% (80/80) 95-100%", "Wrong", "Missed", "(small talk)"))
+    assert all(
+        words in toolkeep("eval", tagged, rows).out for words in ("Wrong call", "the defaults", "0.95")
+    )
 
 
 def test_erase_shows_what_it_takes_and_asks(toolkeep, tagged):

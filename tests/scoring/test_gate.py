@@ -6,15 +6,15 @@ from gate_simulation import refusals
 
 from toolkeep import Call, Example
 from toolkeep.scoring.calibration import Calibration, calibration_error
-from toolkeep.scoring.gate import BUDGET, CORRECTIONS, judge
-from toolkeep.scoring.outcome import Outcome
+from toolkeep.scoring.gate import BUDGET, CORRECTIONS, PINS, Standing, judge
+from toolkeep.scoring.outcome import Outcome, Verdicts
 
 
 class History:
-    """Versions that get exactly the named cases wrong. A refused one is promoted only by force."""
+    """Versions that miss exactly the named cases. A refused one is promoted only by force."""
 
     def __init__(self, tagged=(), **sizes):
-        self.cases = {tool: [Example(f"{tool} {n}") for n in range(size)] for tool, size in sizes.items()}
+        self.cases = {t: [Example(f"{t} {n}", [Call(t)]) for n in range(size)] for t, size in sizes.items()}
         self.latest, self.best, self.version, self.tagged = {}, {}, 0, tagged
 
     def update(self, force=False, **wrong):
@@ -23,7 +23,7 @@ class History:
 
         def score(examples):
             self.scored += len(examples)
-            return [Outcome(e, (Call("other"),) if e.request in missed else ()) for e in examples]
+            return [Outcome(e, () if e.request in missed else e.calls) for e in examples]
 
         self.report = judge(self.version, self.cases, self.latest, self.best, (), score, self.tagged)
         if force or not self.report.harmed:
@@ -130,7 +130,9 @@ def test_a_few_requests_that_a_taught_tool_takes_are_enough(taken, by, verdict):
     def run(version, standings, lost):
         def score(rows):
             return [
-                Outcome(r, (Call(by),), taken_by=by) if int(r.request) < lost else Outcome(r, r.calls)
+                Outcome(r, (Call(by),), 0.5, taken_by=by, default_floor=0.6)
+                if int(r.request) < lost
+                else Outcome(r, r.calls)
                 for r in rows
             ]
 
@@ -147,3 +149,86 @@ def test_a_head_may_not_lose_four_of_twenty_cases(tagged, lost, verdict):
     history = History(a=20, tagged=tagged)
     history.update()
     assert history.update(a=range(lost)) == {"a": verdict}
+
+
+SHOP = {
+    tool: [Example(f"{tool} {n}", [Call(tool)]) for n in range(15)]
+    for tool in ("cancel", "track", "refund", "pay", "find", "rate", "ask")
+}
+
+
+def gate(answers, before=None, cases=SHOP, **options):
+    """`answers` gives some requests a tool, or None, and a confidence. The others are right."""
+
+    def answer(example):
+        tool, confidence = answers.get(example.request, (example.tools[0], 0.9))
+        return Outcome(example, (Call(tool),) if tool else (), confidence, default_floor=0.6)
+
+    options = {"tagged": set(cases), **options}
+    return judge(1, cases, before or {}, before or {}, (), lambda own: list(map(answer, own)), **options)
+
+
+def calling(tool, *requests, confidence=0.9):
+    return dict.fromkeys(requests, (tool, confidence))
+
+
+def harmed(report):
+    return [broken.request for finding in report.harmed for broken in finding.broken]
+
+
+def without_a_record(standings):
+    return {tool: Standing(version=own.version, right=own.right) for tool, own in standings.items()}
+
+
+BAD_CANCELS = calling("cancel", "track 0", "refund 0")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "refused"),
+    [
+        ({}, BAD_CANCELS, True),
+        (calling(None, *BAD_CANCELS), BAD_CANCELS, True),
+        (calling("cancel", *BAD_CANCELS, confidence=0.5), BAD_CANCELS, True),
+        (calling("find", "pay 0", "pay 1", "ask 0"), BAD_CANCELS, True),
+        ({}, calling("cancel", "track 0") | calling("pay", "refund 0"), True),
+        ({}, calling("cancel", "track 0"), False),
+        ({}, calling("cancel", *BAD_CANCELS, confidence=0.5), False),
+        ({}, calling(None, *BAD_CANCELS), False),
+        (calling("cancel", "pay 0"), BAD_CANCELS, False),
+        (calling("cancel", "pay 0", "pay 1"), BAD_CANCELS | calling("cancel", "ask 0", "rate 0"), False),
+    ],
+)
+def test_two_more_wrong_calls_in_a_hundred_cases_are_refused(before, after, refused):
+    assert harmed(gate(after, gate(before).latest)) == list(BAD_CANCELS) * refused
+
+
+def test_two_more_wrong_calls_pass_among_many_cases_from_a_generator_or_if_excused():
+    many = SHOP | {"big": [Example(f"big {n}", [Call("big")]) for n in range(100)]}
+    assert not gate(BAD_CANCELS, gate({}, cases=many).latest, many).harmed
+    assert not gate(BAD_CANCELS, gate({}).latest, tagged=()).harmed
+    assert not gate(BAD_CANCELS, gate({}).latest, excused={SHOP["track"][0].key}).harmed
+
+
+def test_a_generator_may_not_turn_many_missed_calls_into_wrong_ones():
+    requests = [f"track {n}" for n in range(10)]
+    before = gate(calling(None, *requests), tagged=()).latest
+    assert harmed(gate(calling("cancel", *requests), before, tagged=())) == requests
+
+
+def test_a_standing_without_wrong_calls_is_held_to_the_cases_that_it_got_right():
+    assert harmed(gate(BAD_CANCELS, without_a_record(gate({}).latest))) == list(BAD_CANCELS)
+    report = gate(BAD_CANCELS, without_a_record(gate(BAD_CANCELS).latest))
+    track = report.findings[1]
+    assert (report.harmed, track.before.verdicts) == ([], None)
+    assert track.after.verdicts == Verdicts(right=14, wrong=1, missed=0)
+
+
+@pytest.mark.parametrize("group", [PINS, CORRECTIONS])
+def test_a_pin_or_a_correction_must_pass_its_floor(group):
+    cases, doubted = {group: SHOP["cancel"][:2]}, calling("cancel", "cancel 1", confidence=0.5)
+    before = gate({}, cases=cases).latest
+    assert harmed(gate(doubted, before, cases)) == ["cancel 1"]
+    # The floor may have withheld it before this update too.
+    first = gate(doubted, without_a_record(before), cases)
+    assert (first.harmed, first.findings[0].after.correct, first.best) == ([], 1, first.latest)
+    assert harmed(gate(calling(None, "cancel 1"), without_a_record(before), cases)) == ["cancel 1"]

@@ -1,4 +1,5 @@
 from toolkeep import Call, Example
+from toolkeep.scoring.advice import not_taken
 from toolkeep.scoring.outcome import Evaluation, Outcome
 
 CANCEL, TRACK = (Call("cancel"),), (Call("track"),)
@@ -29,3 +30,21 @@ def test_a_floor_loses_nothing():
     assert SCORED.at(1).at(None) == SCORED.at(None)
     assert SCORED.at(1).calibration_error == SCORED.calibration_error
     assert SCORED.at(None).outcomes[3].actual == "no call: a call of cancel is below the floor"
+
+
+def test_json_has_right_wrong_and_missed_at_each_floor():
+    def counts(own):
+        return own["right"], own["wrong"], own["missed"]
+
+    found = SCORED.at(None).to_json()
+    floors = {own["floor"]: counts(own) for own in found["floors"]}
+    assert (counts(found), counts(found["tools"]["(no call)"])) == ((1, 1, 3), (0, 1, 0))
+    assert (floors[None], floors[0], floors[0.9]) == ((1, 1, 3), (2, 2, 1), (1, 0, 4))
+
+
+def test_a_correction_that_did_not_take_is_named():
+    assert not_taken(SCORED.outcomes[1:2]) == []
+    assert not_taken(SCORED.outcomes[:2]) == [
+        "1 correction did not take; give more examples like these:",
+        '  "cancel it" has cancel(), and gets no call: cancel() is below the floor',
+    ]

@@ -56,7 +56,9 @@ def test_it_can_be_rolled_back_and_taught_more():
     update = toolkeep.learn("store", examples=more, settings=tiny.QUICK)
     verdicts = {finding.tool: finding.verdict for finding in update.findings}
     assert update.version == 6
-    assert {verdicts[name] for name in ("lamp", "fan", "(pins)", "(corrections)")} == {"passed"}
+    assert {verdicts[name] for name in ("lamp", "fan", "(small talk)", "(pins)", "(corrections)")} == {
+        "passed"
+    }
     caller = toolkeep.Caller("store", floor=0)
     assert caller.call("shut the garage now").calls == (Call("door", {"room": "garage"}),)
     assert caller.call("light the garage at 45").calls == (Call("lamp", {"room": "garage", "level": 45}),)

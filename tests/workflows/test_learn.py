@@ -24,7 +24,13 @@ def snapshot(store):
 
 def test_a_new_tool_is_learned_and_old_ones_are_kept(store):
     update = tiny.teach(store, "door")
-    assert verdicts(update) == {"lamp": "passed", "fan": "passed", "door": "new", "(no call)": "passed"}
+    assert verdicts(update) == {
+        "lamp": "passed",
+        "fan": "passed",
+        "door": "new",
+        "(no call)": "unchecked",
+        "(small talk)": "passed",
+    }
     assert toolkeep.evaluate(store).accuracy > 0.9
     caller = toolkeep.Caller(store)
     assert caller.call("lock the hall please").calls == (Call("door", HALL),)

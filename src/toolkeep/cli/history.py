@@ -16,7 +16,7 @@ def _listed(names: list[str]) -> str:
 
 def status(store: options.StoreDir, as_json: options.Json = False) -> None:
     """Show the tools, the history, and each tool's accuracy by version."""
-    from toolkeep.cli.tables import INTERVAL, print_table
+    from toolkeep.cli.tables import AT_THE_DEFAULTS, INTERVAL, VERDICTS, print_table, verdicts
     from toolkeep.workflows.status import status
 
     found = status(store)
@@ -44,21 +44,33 @@ def status(store: options.StoreDir, as_json: options.Json = False) -> None:
     now = next(entry for entry in recent if entry.version == found.version)
     earlier = [entry for entry in found.history if entry.scores and entry.version < now.version][-_COLUMNS:]
     tools = list(dict.fromkeys([*now.tools, *now.scores]))
-    weakest = set(sorted(tools, key=lambda t: now.scores[t].accuracy if t in now.scores else 1)[:_TOOLS])
+
+    def strength(tool: str) -> tuple[int, float]:
+        own = now.scores.get(tool)
+        return -(verdicts(own)[1] or 0), own.accuracy if own else 1
+
+    weakest = set(sorted(tools, key=strength)[:_TOOLS])
     if now.scores or earlier:
         out.print()
         print_table(
-            ["Held-out accuracy", *(f"v{entry.version}" for entry in earlier), f"v{now.version}{INTERVAL}"],
+            [
+                "Held-out accuracy",
+                *(f"v{entry.version}" for entry in earlier),
+                f"v{now.version}{INTERVAL}",
+                *VERDICTS,
+            ],
             [
                 (
                     t,
                     *(e.scores.get(t) for e in earlier),
                     now.scores[t].with_interval if t in now.scores else None,
+                    *verdicts(now.scores.get(t)),
                 )
                 for t in tools
                 if t in weakest
             ],
         )
+        out.print(AT_THE_DEFAULTS)
     if len(recent) < len(found.history) or len(weakest) < len(tools):
         out.print(
             f"These are the latest versions and the weakest tools. --json and toolkeep report {store} have all."

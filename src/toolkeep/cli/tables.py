@@ -1,6 +1,6 @@
 """Scores and misses, for a person to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -13,9 +13,11 @@ from toolkeep.tools.call import describe
 
 if TYPE_CHECKING:
     from toolkeep.scoring.gate import Broken, Finding
-    from toolkeep.scoring.outcome import Evaluation, Outcome
+    from toolkeep.scoring.outcome import Evaluation, Outcome, Tally
 
 INTERVAL = ", with its 95% interval"
+VERDICTS = ("Right", "Wrong", "Missed")
+AT_THE_DEFAULTS = "Accuracy is of the likeliest answer. Right, wrong and missed are under the default floors."
 _SHOWN = 10
 _VERDICTS = {
     "screened": "screened: a sample of its cases is still right",
@@ -35,6 +37,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, lin
     out.print(table, soft_wrap=False)
 
 
+def verdicts(tally: "Tally | None") -> list[int | None]:
+    """The cells under `VERDICTS`."""
+    own = tally and tally.verdicts
+    return [own.right, own.wrong, own.missed] if own else [None] * len(VERDICTS)
+
+
 def print_findings(findings: Sequence["Finding"]) -> None:
     def quiet(finding: "Finding") -> bool:
         return finding.verdict == "screened" or (
@@ -43,19 +51,21 @@ def print_findings(findings: Sequence["Finding"]) -> None:
 
     hidden = sum(map(quiet, findings))
     listed = [finding for finding in findings if hidden <= _SHOWN or not quiet(finding)]
-    print_table(
-        ["Held-out accuracy", "Before", f"After{INTERVAL}", "Gate"],
-        [
-            (f.tool, f.before, f.after and f.after.with_interval, _VERDICTS.get(f.verdict, f.verdict))
-            for f in listed
-        ],
-    )
+    rows = []
+    for f in listed:
+        right, wrong, missed = verdicts(f.after)
+        was = verdicts(f.before)[1]
+        change = f"{wrong}, was {was}" if None not in (wrong, was) and wrong != was else wrong
+        gate = _VERDICTS.get(f.verdict, f.verdict)
+        rows.append((f.tool, f.before, f.after and f.after.with_interval, right, change, missed, gate))
+    print_table(["Held-out accuracy", "Before", f"After{INTERVAL}", *VERDICTS, "Gate"], rows)
+    out.print(AT_THE_DEFAULTS)
     if len(listed) < len(findings):
         out.print(f"{hidden} more tools score as before, on all their cases or on a sample.")
     for finding in (finding for finding in findings if finding.broken):
         requests = count(len(finding.broken), "request")
         _print_broken(
-            f"{finding.tool}: {requests} that version {finding.against} got right broke", finding.broken
+            f"{finding.tool}: {requests} that version {finding.against} answered better", finding.broken
         )
     if moved := [one for finding in findings for one in finding.moved if one not in finding.broken]:
         _print_broken(f"Held out, {count(len(moved), 'request')} would go to another tool than before", moved)
@@ -71,10 +81,12 @@ def _print_broken(title: str, broken: Sequence["Broken"]) -> None:
 
 
 def print_scores(title: str, evaluation: "Evaluation") -> None:
-    tallies = {**evaluation.tools, "all": evaluation.overall}
-    print_table(
-        [title, f"Whole calls right{INTERVAL}"], [(name, own.with_interval) for name, own in tallies.items()]
-    )
+    _print_tallies(title, {**evaluation.tools, "all": evaluation.overall})
+
+
+def _print_tallies(title: str, tallies: Mapping[str, "Tally"]) -> None:
+    rows = [(name, own.with_interval, *verdicts(own)[1:]) for name, own in tallies.items()]
+    print_table([title, f"Whole calls right{INTERVAL}", *VERDICTS[1:]], rows)
 
 
 def print_outcomes(title: str, outcomes: Sequence["Outcome"]) -> None:
@@ -84,7 +96,11 @@ def print_outcomes(title: str, outcomes: Sequence["Outcome"]) -> None:
 
 
 def print_evaluation(result: "Evaluation", against: int | None) -> None:
-    lists = {"Missed request": result.misses}
+    misses = result.misses
+    lists = {
+        "Wrong call": [miss for miss in misses if miss.verdict == "wrong"],
+        "Missed call": [miss for miss in misses if miss.verdict == "missed"],
+    }
     if against is not None:
         lists = {f"Broke since version {against}": result.broken, "Mended": result.mended}
     for title, outcomes in lists.items():
@@ -97,6 +113,9 @@ def print_evaluation(result: "Evaluation", against: int | None) -> None:
         if totals:
             print_table([*headers, "Misses"], [(*pair, misses) for pair, misses in totals.items()])
             out.print()
+    floors = result.floors.items()
+    _print_tallies("Floor", {"the defaults" if floor is None else f"{floor:g}": own for floor, own in floors})
+    out.print()
     print_scores("Tool", result)
     if against is not None:
         out.print(

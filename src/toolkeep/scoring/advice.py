@@ -17,6 +17,20 @@ def doubtful(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return sorted(against, key=lambda outcome: -outcome.confidence)
 
 
+def not_taken(corrections: Sequence[Outcome]) -> list[str]:
+    """Each correction that a request would still not get under the default floors."""
+    if not (failed := Evaluation(tuple(corrections)).at(None).misses):
+        return []
+    lines = [f"{count(len(failed), 'correction')} did not take; give more examples like these:"]
+    lines += [f"  {_labelled(outcome)}, and gets {outcome.actual}" for outcome in failed]
+    return list(map(printable, lines))
+
+
+def _labelled(outcome: Outcome) -> str:
+    example = outcome.example
+    return f"{example.origin}: " * bool(example.origin) + f'"{example.request}" has {describe(example.calls)}'
+
+
 def advise(outcomes: Sequence[Outcome]) -> list[str]:
     scored, lines = Evaluation(tuple(outcomes)), []
     tools = scored.tools
@@ -35,10 +49,5 @@ def advise(outcomes: Sequence[Outcome]) -> list[str]:
         lines.append(line)
     if odd := doubtful(outcomes):
         lines.append(f"Check {count(len(odd), 'label')} that the other examples speak against, such as:")
-    for outcome in odd[:_SHOWN]:
-        example = outcome.example
-        where = f"{example.origin}: " * bool(example.origin)
-        lines.append(
-            f'  {where}"{example.request}" has {describe(example.calls)}; they suggest {outcome.actual}'
-        )
+    lines += [f"  {_labelled(outcome)}; they suggest {outcome.actual}" for outcome in odd[:_SHOWN]]
     return list(map(printable, lines))

@@ -6,16 +6,31 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from pydantic import Field
+
 from toolkeep.config import Config
 from toolkeep.data.example import NO_CALL, Example
 from toolkeep.scoring.calibration import calibration_error
 from toolkeep.tools.call import Call, calls_key, describe
 from toolkeep.tools.json_text import canonical
 
+FLOORS = (None, 0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
+"""Those at which an evaluation is reported."""
+
+
+class Verdicts(Config):
+    """How many cases got the right answer, a call that should not have been made, and none where one was wanted."""
+
+    right: int = 0
+    wrong: int = 0
+    missed: int = 0
+
 
 class Tally(Config):
     correct: int
     total: int
+    verdicts: Verdicts | None = Field(default=None, exclude_if=lambda given: given is None)
+    """In a version's scores, `correct` is at floor 0 and these are under the default floors. Format 2 has none."""
 
     @classmethod
     def of(cls, outcomes: Iterable[bool]) -> "Tally":
@@ -48,6 +63,7 @@ class Tally(Config):
             "correct": self.correct,
             "total": self.total,
             "interval": self.interval,
+            **(self.verdicts.model_dump() if self.verdicts else dict.fromkeys(Verdicts.model_fields)),
         }
 
 
@@ -140,7 +156,8 @@ class Evaluation:
 
     @property
     def overall(self) -> Tally:
-        return Tally.of(outcome.right for outcome in self.outcomes)
+        verdicts = Verdicts(**Counter[str](outcome.verdict for outcome in self.outcomes))
+        return Tally(correct=verdicts.right, total=len(self.outcomes), verdicts=verdicts)
 
     @property
     def accuracy(self) -> float:
@@ -151,8 +168,13 @@ class Evaluation:
         groups = defaultdict(list)
         for outcome in self.outcomes:
             for tool in outcome.example.tools:
-                groups[tool].append(outcome.right)
-        return {tool: Tally.of(rights) for tool, rights in sorted(groups.items())}
+                groups[tool].append(outcome)
+        return {tool: Evaluation(tuple(own)).overall for tool, own in sorted(groups.items())}
+
+    @property
+    def floors(self) -> dict[float | None, Tally]:
+        """The overall result at each of a few floors. None is each tool's own."""
+        return {floor: self.at(floor).overall for floor in FLOORS}
 
     @property
     def misses(self) -> list[Outcome]:
@@ -168,6 +190,7 @@ class Evaluation:
         return {
             **self.overall.to_json(),
             "calibration_error": self.calibration_error,
+            "floors": [{"floor": floor, **tally.to_json()} for floor, tally in self.floors.items()],
             "tools": {tool: tally.to_json() for tool, tally in self.tools.items()},
             **{name: list(map(_to_json, own)) for name, own in {"misses": self.misses, **compared}.items()},
             "confusions": [
@@ -185,6 +208,8 @@ def _to_json(outcome: Outcome) -> dict[str, Any]:
         "request": outcome.example.request,
         "expected": [call.to_json() for call in outcome.example.calls],
         "actual": [call.to_json() for call in outcome.calls],
+        "withheld": [call.to_json() for call in outcome.withheld],
+        "verdict": outcome.verdict,
         "confidence": outcome.confidence,
         "problem": outcome.problem,
     }

@@ -9,7 +9,7 @@ from datetime import datetime
 from toolkeep.data.example import NO_CALL, Example
 from toolkeep.data.reading.chat import from_chat, to_chat, unstamped
 from toolkeep.data.splits import Row
-from toolkeep.scoring.gate import CORRECTIONS, FEWEST, PINS
+from toolkeep.scoring.gate import CORRECTIONS, FEWEST, PINS, SMALL_TALK
 from toolkeep.store.version import Version
 
 
@@ -86,6 +86,6 @@ def cases_by_group(version: Version, rows: Iterable[Row]) -> dict[str, list[Exam
         *cases(version, listed),
         *(r for r in listed if not r.aside and r.split in ("correction", "pin")),
     ):
-        for group in labels.groups(row):
+        for group in [SMALL_TALK] if row.built_in else labels.groups(row):
             groups.setdefault(group, []).append(labels.example(row))
     return groups

@@ -190,10 +190,10 @@ class Store:
     def rows(self, version: Version) -> list[Row]:
         return [row for checksum in version.examples for row in self.batch(checksum)]
 
-    def cases(self, version: Version) -> list[Example]:
+    def cases(self, version: Version, *, built_in: bool = True) -> list[Example]:
         """The gate's cases, with the calls that are right under this version."""
-        labels = rows.Labels(version)
-        return [labels.example(row) for row in rows.cases(version, self.rows(version))]
+        labels, held = rows.Labels(version), rows.cases(version, self.rows(version))
+        return [labels.example(row) for row in held if built_in or not row.built_in]
 
 
 @contextmanager

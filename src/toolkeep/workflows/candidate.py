@@ -2,8 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,9 +15,9 @@ from toolkeep.engines.auto import generator_examples, learner, on_main, shared_w
 from toolkeep.engines.base import Predictor
 from toolkeep.engines.method import Method
 from toolkeep.progress import Listener
-from toolkeep.scoring.advice import advise
+from toolkeep.scoring.advice import advise, not_taken
 from toolkeep.scoring.calibration import Calibration
-from toolkeep.scoring.gate import CORRECTIONS, PINS, Finding, GateReport, judge
+from toolkeep.scoring.gate import CORRECTIONS, PINS, SMALL_TALK, Finding, GateReport, Standing, judge
 from toolkeep.scoring.outcome import Outcome
 from toolkeep.store import files
 from toolkeep.store import rows as stored_rows
@@ -109,15 +109,23 @@ def build(store: Store, plan: Plan, method: Method, folder: Path, progress: List
 def _gate(predictor: Predictor, plan: Plan, progress: Listener) -> tuple[GateReport, Calibration, list[str]]:
     version, taught = plan.version, plan.taught_groups()
     cases = stored_rows.cases_by_group(version, [*plan.rows, *plan.displaced])
+    tagged = {tool for tool in cases if version.tagged([tool])}
+    small_talk = {case.key for case in cases.get(SMALL_TALK, ())}
+    latest, best = (_apart(own, small_talk) for own in (version.latest, version.best))
+    # A call for one of these may be just what the user wants of a new tool.
+    excused = small_talk | {row.key for row in plan.displaced}
     found: dict[str, Outcome] = {}
 
     def score(examples: Sequence[Example]) -> list[Outcome]:
-        scored = outcomes(predictor, version, examples, progress, floor=0, held_out=True)
-        found.update((outcome.example.key, outcome) for outcome in scored)
-        return scored
+        if fresh := [example for example in examples if example.key not in found]:
+            scored = outcomes(predictor, version, fresh, progress, floor=0, held_out=True)
+            found.update((outcome.example.key, outcome) for outcome in scored)
+        return [found[example.key] for example in examples]
 
-    tagged = {tool for tool in cases if version.tagged([tool])}
-    report = judge(version.number, cases, version.latest, version.best, taught, score, tagged)
+    def judged() -> GateReport:
+        return judge(version.number, cases, latest, best, taught, score, tagged, excused)
+
+    report, calibration = judged(), version.calibration
     # Corrections were trained on, and a screen picks easy cases; neither shows how often the model is right.
     fair = [
         finding.tool
@@ -126,5 +134,21 @@ def _gate(predictor: Predictor, plan: Plan, progress: Listener) -> tuple[GateRep
     ]
     seen = {case.key: found[case.key] for tool in fair for case in cases[tool]}.values()
     points = [(o.log_probability, o.right) for o in seen if o.log_probability is not None and not o.problem]
+    if points:
+        # The floors will meet the candidate's own confidences, which are known only now.
+        calibration = Calibration.fit(points)
+        for key, outcome in found.items():
+            if outcome.log_probability is not None:
+                found[key] = replace(outcome, confidence=calibration.confidence(outcome.log_probability))
+        report = judged()
     lately = [o for o in seen if o.example.tools != (NO_CALL,) and not taught.isdisjoint(o.example.tools)]
-    return report, Calibration.fit(points) if points else version.calibration, advise(lately)
+    corrections = [found[case.key] for case in cases.get(CORRECTIONS, ()) if case.key in plan.taught]
+    return report, calibration, not_taken(corrections) + advise(lately)
+
+
+def _apart(standings: Mapping[str, Standing], small_talk: set[str]) -> dict[str, Standing]:
+    """Formats 1 and 2 count the built-in small talk among the user's own no-call cases."""
+    if SMALL_TALK in standings or (both := standings.get(NO_CALL)) is None:
+        return dict(standings)
+    parts = {NO_CALL: both.only(both.right.keys() - small_talk), SMALL_TALK: both.only(small_talk)}
+    return {tool: own for tool, own in {**standings, **parts}.items() if own.right}

@@ -218,15 +218,8 @@ def _unrecorded(version: Version, keys: Set[str]) -> Version:
     """A case's key is a digest of its text, which would confirm a guess at it."""
 
     def without(standings: Mapping[str, Standing]) -> dict[str, Standing]:
-        return {
-            tool: Standing(
-                version=own.version,
-                right=right,
-                astray=own.astray and [key for key in own.astray if key not in keys],
-            )
-            for tool, own in standings.items()
-            if (right := {key: was for key, was in own.right.items() if key not in keys})
-        }
+        left = {tool: own.only(own.right.keys() - keys) for tool, own in standings.items()}
+        return {tool: own for tool, own in left.items() if own.right}
 
     latest = without(version.latest)
     scores = {tool: latest[tool].tally for tool in version.scores or () if tool in latest}

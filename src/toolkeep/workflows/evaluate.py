@@ -31,13 +31,14 @@ def evaluate(
 ) -> Evaluation:
     """Score a version's answers. Of a folder with `test.*` files, only those count.
 
-    With no paths and no examples, it scores the gate's cases. `against` is a version to compare with.
+    With no paths and no examples, it scores the gate's cases, without the built-in small talk.
+    `against` is a version to compare with.
     """
     opened, given = Store(store), list(examples)
     scored = opened.version(version)
     if paths or given:
         rows = _read(opened, scored.number, paths, given, mapping)
-    elif not (rows := opened.cases(scored)):
+    elif not (rows := opened.cases(scored, built_in=False)):
         raise InputError(f"{store} has no held-out cases; name a file of examples to score")
 
     def score(number: int) -> Evaluation:

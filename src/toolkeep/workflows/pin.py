@@ -76,7 +76,7 @@ def pin(
             {tool: own for tool, own in opened.scores(plan.parent).items() if tool != PINS},
         )
         if pins:
-            now = Standing(version=version.number, right={o.example.key: o.right for o in scored.outcomes})
+            now = Standing.of(version.number, PINS, {o.example.key: o for o in scored.outcomes})
             version = version.but(latest=version.latest | {PINS: now}, best=version.best | {PINS: now})
             scores[PINS] = now.tally
         action = (

@@ -91,9 +91,10 @@ class Plan:
         keys = {row.key for row in lesson.rows}
         if keys and (keys != before or not keys.isdisjoint(self.taught)):
             return True
-        # The reader reads definitions, so a new or reworded one changes answers too.
+        # The reader reads definitions, so a new or reworded one changes answers too. So does another floor.
         now, was = (
-            [tool.to_openai() for tool in own.catalog.values()] for own in (self.version, self.parent)
+            [(tool.to_openai(), tool.floor) for tool in own.catalog.values()]
+            for own in (self.version, self.parent)
         )
         return bool(now or keys) and (bool(self.fresh) or now != was)
 
