@@ -16,11 +16,12 @@ from pathlib import Path
 import matplotlib
 
 from toolkeep.errors import InputError
+from toolkeep.paper.figures import engines
 from toolkeep.paper.figures.studies import studies
 from toolkeep.paper.figures.tables import METRICS
 from toolkeep.paper.ledger import Entry, as_lines, clash, read_ledger
 from toolkeep.paper.results import read_runs
-from toolkeep.report import drawing, engines
+from toolkeep.report import drawing
 from toolkeep.report.table import show
 from toolkeep.scoring.matrix import mean
 
