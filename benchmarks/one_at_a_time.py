@@ -32,7 +32,7 @@ def learn(store, folder, examples):
 
 
 def final(store, folders):
-    caller = toolkeep.Caller(store)
+    caller = toolkeep.Caller(store, floor=0)
     own = {folder.name: commands.score(caller, folder) for folder in folders}
     outcomes = [outcome for evaluation in own.values() for outcome in evaluation.outcomes]
     held_out = [
@@ -51,7 +51,7 @@ def final(store, folders):
 
 def forgetting(store, folders, numbers):
     """A case that a later version breaks while it still calls the same tool is no loss of the router's."""
-    callers = (toolkeep.Caller(store, version=number) for number in numbers)
+    callers = (toolkeep.Caller(store, version=number, floor=0) for number in numbers)
     rows = [
         [commands.score(caller, folder) for folder in folders[: at + 1]] for at, caller in enumerate(callers)
     ]
