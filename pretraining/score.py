@@ -10,12 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import notation
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 from toolkeep.data.example import Example
 from toolkeep.dialogue.decision import decide
 from toolkeep.engines.base import Query
 from toolkeep.engines.interpretation import Given, Interpretation, prediction
 from toolkeep.engines.slots import Utterance, find_slots
+from toolkeep.engines.tagger import fit
 from toolkeep.engines.tagger.backbone import Backbone
 from toolkeep.engines.tagger.files import READER, READER_PARTS
 from toolkeep.engines.tagger.predictor import Tagger
@@ -25,6 +29,7 @@ from toolkeep.tools.call import Call, calls_key
 from toolkeep.tools.tool import Catalog, Tool
 
 _NOW = datetime(2027, 3, 10, 9)
+_CANDIDATES = 4
 _TYPES = {"enum": "string", "date": "string", "time": "string"}
 
 
@@ -82,10 +87,36 @@ def examples(catalog: notation.Catalog) -> Iterator[tuple[str, Example]]:
             yield "several" if len(rows) > 1 else kind, Example(text, tuple(calls), now=_NOW)
 
 
+def _fit_weights(backbone: Backbone, catalogs: Sequence[notation.Catalog]) -> list[float]:
+    """By the likelihood of each request's tool, or of none, among the router's candidates."""
+    cues, offsets, wanted = [], [], []
+    for written in catalogs:
+        interpreter = Tagger({}, Catalog(map(tool, written.tools.values())), backbone=backbone).own
+        offer = interpreter.offer(Query(Example("")))
+        for row in (row for row in written.rows if row.before is None):
+            utterance = Utterance(row.request.words, "", _NOW)
+            candidates, features = interpreter.candidates(backbone.features(utterance), offer)
+            names = [one.name for one in candidates]
+            if row.sign != "+" or row.tool in names:
+                reads = [interpreter.read(offer.tools[name], utterance, features.meaning) for name in names]
+                spare = _CANDIDATES - len(names)
+                cues.append(np.pad(list(map(fit.cues, reads)), ((0, spare + 1), (0, 0))))
+                offsets.append([*(math.log(one.prior) for one in candidates), *[-99] * spare, 0])
+                wanted.append(names.index(row.tool) if row.sign == "+" else _CANDIDATES)
+    table = np.array(cues)
+
+    def surprise(weights: np.ndarray) -> float:
+        logits = table @ weights + offsets
+        return float((logsumexp(logits, 1) - logits[np.arange(len(wanted)), wanted]).mean())
+
+    return minimize(surprise, Card().fit).x.round(3).tolist()
+
+
 def score(folder: Path, catalogs: Sequence[notation.Catalog]) -> dict[str, Any]:
-    """Fits the calibration, writes the card, and gives each kind's share of right answers."""
+    """Fits the card and writes it, with each kind of row's share of right answers."""
     (folder / "card.json").write_text(Card().model_dump_json())
-    backbone = Backbone({name: folder / part for name, part in zip(READER, READER_PARTS, strict=True)})
+    backbone = Backbone({name: folder / part for name, part in zip(READER, READER_PARTS, strict=True)}, 10**6)
+    backbone.reader.card = card = Card(fit=_fit_weights(backbone, catalogs))
     right, total, points = Counter[str](), Counter[str](), []
     for written in catalogs:
         catalog = Catalog(map(tool, written.tools.values()))
@@ -97,9 +128,8 @@ def score(folder: Path, catalogs: Sequence[notation.Catalog]) -> dict[str, Any]:
             total[kind], right[kind] = total[kind] + 1, right[kind] + good
             if calls and len(parts) == 1 and example.calls and example.tools == (calls[0].name,):
                 points.append((math.log(max(parts[0].chance, 1e-9)), good))
-    card = Card(
-        calibration=Calibration.fit(points), held_out={k: round(right[k] / n, 3) for k, n in total.items()}
-    )
+    shares = {kind: round(right[kind] / count, 3) for kind, count in total.items()}
+    card = card.model_copy(update={"calibration": Calibration.fit(points), "held_out": shares})
     (folder / "card.json").write_text(card.model_dump_json(indent=1) + "\n")
     return card.model_dump() | {"rows": total}
 

@@ -132,10 +132,11 @@ class Reply:
         others = [self._completed(one, ()) for one in rest if one.tool is not tool]
         if act == "asks":
             open_ = [one for one in waiting[:1] if lacking(one) or self._needs_yes(one)]
-            earlier = [value for one in open_ for value in one.values if not value.problem]
-            return _Option(
-                tuple(self._completed(one, earlier if one.tool is tool else ()) for one in (first, *rest))
-            )
+            kept = [value for one in open_ for value in one.values if not value.problem]
+            calls = [self._completed(one, kept if one.tool is tool else ()) for one in (first, *rest)]
+            # "Are there any others?" gives no value, and those that carry over would only repeat the call.
+            idle = calls[0].values and not (first.values or waiting or rest or self._earlier(tool) is None)
+            return None if idle else _Option(tuple(calls))
         offered = self._offered(first)
         # A question may list choices for one argument. Only a whole call that is said back stands.
         said_back = offered if len({one.argument for one in offered}) > 1 or self._needs_yes(first) else ()
@@ -205,7 +206,8 @@ class Reply:
         if whole.call in self._made and not self._failed and not waiting:
             return None
         # Where the examples always ask first, they ask again after a change.
-        changed = reply.customs.confirms and whole.call != proposed.call
+        own = replace(reply, values=_over(values, reply.values))
+        changed = reply.customs.confirms and own.call != proposed.call
         calls = [whole if old in waiting else old for old in self._waiting] if waiting else [whole]
         confirmed = not lacking(proposed) and not changed and not rest
         return _Option((*calls, *(self._completed(one, ()) for one in rest)), confirmed)

@@ -28,7 +28,8 @@ class Backbone:
     """The reader, and the encoder: the reader's own, unless the store was made with another."""
 
     def __init__(self, files: Mapping[str, Path], remembered_words: int = REMEMBERED_WORDS) -> None:
-        self._files = files
+        self._files, self.shared = files, GRAPH not in files
+        """Whether the encoder is the reader's own."""
         self.features = cached(
             LRUCache(remembered_words, getsizeof=lambda found: len(found.words) + 2),
             key=lambda utterance: (utterance.words, utterance.nameless),
@@ -46,7 +47,7 @@ class Backbone:
 
     @cached_property
     def encoder(self) -> Encoder:
-        if GRAPH in self._files:
+        if not self.shared:
             return Encoder.load(self._files[GRAPH], self._files[TOKENIZER])
         return self.reader.encoder()
 

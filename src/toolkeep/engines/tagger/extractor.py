@@ -57,7 +57,10 @@ class Extractor:
 
         def current(slot: Slot) -> Slot:
             now = defined.get(slot.name, slot)
-            return slot.model_copy(update={"enum": now.enum, "types": now.types})
+            # A slot from before the reader knows no unit, and would take 68 Fahrenheit for 68 Celsius.
+            alike = profile and profile.english is None and now.readers == slot.readers
+            units = {"unit": now.unit, "shared": now.shared} if alike else {}
+            return slot.model_copy(update={"enum": now.enum, "types": now.types} | units)
 
         own, unmarked = (profile.slots, profile.unmarked) if profile else ((), ())
         others = defined | {slot.name: current(slot) for slot in unmarked if slot.name in defined}

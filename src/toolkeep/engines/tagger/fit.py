@@ -1,11 +1,13 @@
 """The chance that a request is for a tool, from the reader's judgement, the tool's examples and its rivals."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from toolkeep.engines.interpretation import Act
+from toolkeep.engines.tagger.extractor import Extractor
 from toolkeep.engines.tagger.files import Array
 from toolkeep.engines.tagger.head import Head
 from toolkeep.engines.tagger.reader import inputs
@@ -17,6 +19,8 @@ Priors = Mapping[Act, float]
 _ACTS: dict[Act, int] = {"asks": inputs.ASKS, "continues": inputs.CONTINUES, "affirms": inputs.AFFIRMS}
 _SUREST = math.exp(6)
 """Past these odds the reader's certainty says nothing more, and would drown the router's."""
+TYPICAL_COSINE = 0.45
+"""It stands in where examples tell the subject, and where the encoder is another than the card was fitted with."""
 _UNOFFERED = 0.05
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
@@ -26,11 +30,37 @@ def shares(reading: Reading) -> Array:
     return np.asarray(np.exp(reading.acts.astype(np.float64) - np.logaddexp.reduce(reading.acts)))
 
 
-def logit(reading: Reading, *, alone: bool) -> float:
-    """The reader's own log odds for an example."""
-    own = shares(reading)
-    fits = own[inputs.ASKS] if alone else own[list(_ACTS.values())].sum()
-    return math.log(max(fits, 1e-6) / max(1 - fits, 1e-6))
+class Read(NamedTuple):
+    """A text beside one tool."""
+
+    extractor: Extractor
+    head: Head | None
+    reading: Reading | None
+    """None in a language that the reader lacks."""
+    cosine: float = TYPICAL_COSINE
+    """Between the text and the tool's description."""
+
+
+def cues(read: Read, acts: Collection[Act] = ("asks",)) -> Array:
+    """What the log odds of a request are a weighted sum of. The reader's card has the weights."""
+    assert read.reading is not None
+    own, tags = shares(read.reading) + 1e-6, read.reading.tags
+    against = own.sum() - sum(own[_ACTS[act]] for act in acts)
+    loose = float(read.reading.roles[:, inputs.LOOSE].max().clip(0.01, 0.99))
+    tops = [
+        max(tags[:, marker, 0].max(), tags[:, marker + 1 : marker + 1 + len(one.choices), 2].max(initial=-9))
+        for marker, one in zip(read.extractor.markers, read.extractor.definition.arguments, strict=True)
+    ]
+    return np.array(
+        [
+            np.clip(np.log(own[inputs.ASKS] / against), -9, 7),
+            own[inputs.NEAR_MISS] / against,
+            read.cosine - TYPICAL_COSINE,
+            math.log(loose / (1 - loose)),
+            np.clip(max(tops, default=0), -3, 3),
+            1,
+        ]
+    )
 
 
 def in_focus(priors: Priors, *, waiting: bool) -> dict[Act, float]:
@@ -43,8 +73,9 @@ def spoken_of(priors: Priors, chance: float) -> dict[Act, float]:
     return {act: max(priors.get(act, 0), share * chance) for act, share in least.items()}
 
 
-def odds(reading: Reading | None, head: Head | None, meaning: Array, priors: Priors) -> dict[Act, float]:
+def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -> dict[Act, float]:
     """Of each act against no call, times its prior."""
+    _, head, reading, _ = read
     found: dict[Act, float] = {}
     if reading is not None:
         own = shares(reading)
@@ -53,6 +84,8 @@ def odds(reading: Reading | None, head: Head | None, meaning: Array, priors: Pri
             own[[inputs.ASKS, inputs.OTHER]] = own[inputs.ASKS] + own[inputs.OTHER], 0
         against = max(1 - sum(own[_ACTS[act]] for act in priors), 1e-6)
         found = {act: float(own[_ACTS[act]] / against) for act in priors}
+        if head is None or head.profile.english:
+            found["asks"] = math.exp(cues(read, priors) @ weights)
     else:
         found = {"asks": _SUREST} | ({"continues": _UNREAD_REPLY} if priors.get("affirms") == 1 else {})
     if head and head.profile.english:

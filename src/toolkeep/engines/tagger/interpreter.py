@@ -1,6 +1,5 @@
 """Which tool a clause is for, what it does to it, and with which values."""
 
-import math
 import threading
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,12 +16,14 @@ from toolkeep.engines.slots import Utterance, asked_at, system_text
 from toolkeep.engines.tagger import arguments, fit, wording
 from toolkeep.engines.tagger.backbone import Backbone, description, is_foreign
 from toolkeep.engines.tagger.clauses import Clause, divide
-from toolkeep.engines.tagger.extractor import MOST_ARGUMENTS, Extractor
+from toolkeep.engines.tagger.extractor import Extractor
 from toolkeep.engines.tagger.features import Features
 from toolkeep.engines.tagger.files import Array
+from toolkeep.engines.tagger.fit import Read
 from toolkeep.engines.tagger.head import Head
 from toolkeep.engines.tagger.limits import check_text, unreadable
-from toolkeep.engines.tagger.reader.inputs import DECLINES, EXCLUDED, LOOSE, NEAR_MISS, REFERENCE
+from toolkeep.engines.tagger.marking import loose_words, marked, offered_in
+from toolkeep.engines.tagger.reader.inputs import DECLINES, LOOSE, NEAR_MISS
 from toolkeep.engines.tagger.reader.model import Reading
 from toolkeep.engines.tagger.router import COUNTLESS, Candidate, Route, Router, described, shortlist
 from toolkeep.tools.tool import Catalog, Tool
@@ -41,15 +42,6 @@ class Offer(NamedTuple):
     names: list[str]
     places: dict[str, int]
     meanings: Array | None
-
-
-class _Read(NamedTuple):
-    """A text beside one tool."""
-
-    extractor: Extractor
-    head: Head | None
-    reading: Reading | None
-    """None in a language that the reader lacks."""
 
 
 @dataclass
@@ -98,7 +90,8 @@ class TaggerInterpreter:
             return ()
         extractor = self.extractor(tool, self.head(tool.name))
         # It has learned to mark such a text where it stands before a request.
-        return self._offered(
+        return offered_in(
+            self.backbone,
             extractor,
             utterance,
             self.backbone.read(extractor.definition, Words("ok"), utterance.words).before,
@@ -123,13 +116,15 @@ class TaggerInterpreter:
         return self._offer({n: tool for n, tool in tools.items() if n in on_offer and n not in self.retired})
 
     def _offer(self, tools: dict[str, Tool]) -> Offer:
-        sizes, stored, meanings = self.router.sizes, self.router.descriptions, None
+        sizes, meanings = self.router.sizes, None
         if len(tools) > 1 and any(sizes.get(name, 0) < COUNTLESS for name in tools):
-            texts = (description(self.catalog[n] if n in sizes else tool) for n, tool in tools.items())
-            meanings = np.array(
-                [stored[t] if t in stored else self.backbone.meaning(t) for t in texts], np.float32
-            )
+            worded = (self.catalog[name] if name in sizes else tool for name, tool in tools.items())
+            meanings = np.array(list(map(self._meaning, worded)), np.float32)
         return Offer(tools, list(tools), {name: at for at, name in enumerate(tools)}, meanings)
+
+    def _meaning(self, tool: Tool) -> Array:
+        text, stored = description(tool), self.router.descriptions
+        return stored[text] if text in stored else self.backbone.meaning(text)
 
     def extractor(self, tool: Tool, head: Head | None) -> Extractor:
         profile = head and head.profile
@@ -140,7 +135,7 @@ class TaggerInterpreter:
                 self.extractors[key] = Extractor(tool, learned, profile), profile
             return self.extractors[key][0]
 
-    def _candidates(self, features: Features, offer: Offer) -> tuple[list[Candidate], Features]:
+    def candidates(self, features: Features, offer: Offer) -> tuple[list[Candidate], Features]:
         def found(features: Features) -> tuple[list[Candidate], Features]:
             meaning = features.meaning.astype(np.float32)
             near = np.zeros(len(offer.names)) if offer.meanings is None else offer.meanings @ meaning
@@ -157,24 +152,23 @@ class TaggerInterpreter:
         # A list may hold everyday words, without which the request says nothing.
         return max(found(features), found(features._replace(request=features.as_typed)), key=likeness)
 
-    def read(self, tool: Tool, utterance: Utterance, before: Utterance | None = None) -> _Read:
+    def read(self, tool: Tool, utterance: Utterance, meaning: Array, before: Utterance | None = None) -> Read:
         head = self.head(tool.name)
         extractor, english = self.extractor(tool, head), head.profile.english if head else True
         if english is None:
             plain = (word for word in utterance.words.folded[:60] if word.isalpha())
             suspected = self.backbone.encoder.vocabulary.multilingual
             english = not is_foreign(self.backbone.reader.vocabulary, plain, suspected=suspected)
-        words = before.words if before else None
-        return _Read(
-            extractor,
-            head,
-            self.backbone.read(extractor.definition, utterance.words, words) if english else None,
-        )
+        words, cosine = before.words if before else None, fit.TYPICAL_COSINE
+        if head is None and self.backbone.shared:
+            cosine = float(self._meaning(tool).astype(np.float32) @ meaning)
+        reading = self.backbone.read(extractor.definition, utterance.words, words) if english else None
+        return Read(extractor, head, reading, cosine)
 
     def odds(self, tool: Tool, utterance: Utterance, meaning: Array) -> float:
         """That a lone request fits the tool."""
-        _, head, reading = self.read(tool, utterance)
-        return fit.odds(reading, head, meaning, {"asks": 1.0})["asks"]
+        read = self.read(tool, utterance, meaning)
+        return fit.odds(read, self.backbone.reader.card.fit, meaning, {"asks": 1.0})["asks"]
 
     def _clause(
         self,
@@ -185,22 +179,31 @@ class TaggerInterpreter:
         *,
         firm: bool = False,
     ) -> Clause:
-        candidates, features = self._candidates(self.backbone.features(utterance), offer)
+        candidates, features = self.candidates(self.backbone.features(utterance), offer)
         priors: dict[str, dict[Act, float]] = {one.name: {"asks": one.prior} for one in candidates}
         for one in candidates if before else ():
             priors[one.name] |= {"continues": one.prior} if one.name in self.theirs else {}
         for name in (name for name in focus if name in offer.tools):
             priors[name] = fit.in_focus(priors.get(name, {}), waiting=focus[name] is not None)
-        reads: dict[str, _Read] = {}
+        reads: dict[str, Read] = {}
 
         def weigh() -> dict[str, dict[Act, float]]:
-            reads.update({n: self.read(offer.tools[n], utterance, before) for n in priors if n not in reads})
-            odds = {n: fit.odds(reads[n].reading, reads[n].head, features.meaning, priors[n]) for n in priors}
+            reads.update(
+                {
+                    n: self.read(offer.tools[n], utterance, features.meaning, before)
+                    for n in priors
+                    if n not in reads
+                }
+            )
+            odds = {
+                n: fit.odds(reads[n], self.backbone.reader.card.fit, features.meaning, priors[n])
+                for n in priors
+            }
             return fit.chances(odds, {one.name: one.veto for one in candidates}, firm=firm)
 
         chances = weigh()
         if before and not firm and max(sum(own.values()) for own in chances.values()) < _SETTLED:
-            for one in self._candidates(self.backbone.features(before), offer)[0][:2]:
+            for one in self.candidates(self.backbone.features(before), offer)[0][:2]:
                 priors[one.name] = fit.spoken_of(priors.get(one.name, {}), one.prior)
             chances = weigh()
         totals = {name: sum(own.values()) for name, own in chances.items()}
@@ -238,7 +241,7 @@ class TaggerInterpreter:
         return f"{name} is not on offer" if name in self.catalog else f"{name} is retired"
 
     def _why_not(
-        self, name: str, read: _Read, utterance: Utterance, routed: Candidate
+        self, name: str, read: Read, utterance: Utterance, routed: Candidate
     ) -> tuple[str, tuple[Loose, ...]]:
         if routed.veto > 0.5 and (routed.vetoed_by != NO_CALL or not read.reading):
             return self._declined(routed.vetoed_by), ()
@@ -246,7 +249,7 @@ class TaggerInterpreter:
             return self._declined(NO_CALL) if routed.veto > 0.5 else "it asks for none of the tools", ()
         chances = read.reading.roles[:, LOOSE]
         loose = tuple(
-            _loose(utterance, span) for span in arguments.runs(chances > max(0.15, chances.max() / 2))
+            loose_words(utterance, span) for span in arguments.runs(chances > max(0.15, chances.max() / 2))
         )
         if not loose:
             return f"it is near to {name}, but does not ask for it", ()
@@ -255,19 +258,19 @@ class TaggerInterpreter:
     def _marked(
         self,
         first: Interpretation,
-        read: _Read,
+        read: Read,
         utterance: Utterance,
         features: Features,
         before: Utterance | None,
         asked: Collection[str],
         firm: bool,
     ) -> Clause:
-        (extractor, head, reading), opens = read, _opens(read.reading, utterance)
+        (extractor, head, reading, _), opens = read, _opens(read.reading, utterance)
         name, first = extractor.tool.name, replace(first, customs=head.profile.customs if head else Customs())
         if name in self.theirs or not extractor.slots:
             calls, spans = [replace(first, mine=name not in self.theirs)], list[Span]()
         else:
-            calls, spans = self._arguments(first, read, utterance, features, before, asked)
+            calls, spans = marked(self.backbone, first, read, utterance, features, before, asked)
         if head and not firm and (reading is None or self.backbone.encoder.vocabulary.multilingual):
             found = wording.acts(utterance.words, spans)
             act = wording.near_miss(found, head.profile.acts, head.profile.examples)
@@ -278,101 +281,6 @@ class TaggerInterpreter:
                 )
                 calls = [Interpretation(None, {"declines": act == wording.REFUSAL}, 0.8, explanation=why)]
         return Clause(utterance, calls, opens, spans, read=bool(reading))
-
-    def _arguments(
-        self,
-        first: Interpretation,
-        read: _Read,
-        utterance: Utterance,
-        features: Features,
-        before: Utterance | None,
-        asked: Collection[str],
-    ) -> tuple[list[Interpretation], list[Span]]:
-        extractor, head, reading = read
-        name, slots = extractor.tool.name, extractor.slots
-        if head is None and len(slots) > MOST_ARGUMENTS:
-            problem = f"{name} has more than {MOST_ARGUMENTS} arguments; split it, or teach it with examples"
-            return [replace(first, problem=problem)], []
-        prior, words = reading and extractor.prior(reading.tags), features.words
-        if head and head.profile.english and reading:
-            words = np.concatenate([words, reading.words], 1)
-        references = self._references(read, utterance, alone=before is None)
-        parser = extractor.parser(utterance, prior, head, words, asked, references)
-        parses = parser.parses()
-        excluded = reading.roles[:, EXCLUDED] if reading else np.zeros(len(words))
-        found = arguments.arguments(parser, parses, prior, excluded)
-        pointing = tuple(
-            Given(
-                slots[slot].name,
-                None,
-                *vars(one := _loose(utterance, (start, end))).values(),
-                None,
-                slots[slot].many,
-                f'"{one.words}" does not say which {slots[slot].name} is meant',
-                refers=True,
-            )
-            for start, end, slot in references
-            if slot is not None
-        )
-        offered: tuple[Given, ...] = ()
-        if (
-            before
-            and reading
-            and (pointing or first.acts.get("affirms", 0) + first.acts.get("continues", 0) > 0.02)
-        ):
-            offered = self._offered(extractor, before, reading.before)
-        calibration = (
-            head.profile.calibration if head and head.profile.slots else self.backbone.reader.card.calibration
-        )
-        chance = calibration.confidence(math.log(max(found.chance, 1e-9)))
-        rivals = (
-            (
-                str(replace(first, values=tuple(arguments.given(parser, v) for v in p.values)).call),
-                first.confidence * p.chance,
-            )
-            for p in parses[1:4]
-            if not p.unread
-        )
-        why = replace(first.explanation, runners_up=(*first.explanation.runners_up, *rivals))
-        first = replace(first, offered=offered, problem=found.problem, explanation=why)
-        # The calls of one clause are right or wrong together, so the first has the chances of all.
-        total = sum(first.acts.values())
-        certain = replace(first, acts={act: own / total for act, own in first.acts.items()})
-        calls = [replace(certain, values=values + pointing) for values in found.calls]
-        return [replace(first, values=calls[0].values, chance=chance), *calls[1:]], parses[0].spans
-
-    def _references(
-        self, read: _Read, utterance: Utterance, *, alone: bool
-    ) -> list[tuple[int, int, int | None]]:
-        """The spans that point at earlier values, each with its slot if that needs one."""
-        (extractor, head, reading), found = read, list[tuple[int, int, int | None]]()
-        if reading is None:
-            return found
-        for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.5):
-            # In a title, or where "this" and "here" are values, such words point at nothing.
-            seen = head and any(head.lexicon.word(w)[:-1].any() for w in utterance.words.folded[start:end])
-            if head and seen and (alone or (start, end) in dict(head.lexicon.values(utterance.words))):
-                continue
-            begins = reading.tags[start:end, extractor.markers, 0].max(0)
-            slot = int(begins.argmax())
-            needed = not (alone and head) or extractor.slots[slot].name in extractor.tool.required
-            known = any(slot == other for *_, other in found)
-            if begins[slot] > -2 and not (
-                end < len(reading.tags) and reading.tags[end, extractor.markers[slot], 1] > 2
-            ):
-                found.append((start, end, slot if needed and not known else None))
-        return found
-
-    def _offered(self, extractor: Extractor, text: Utterance, tags: Array) -> tuple[Given, ...]:
-        if len(tags) != len(text.words):  # It was too long to stand before a request whole.
-            tags = self.backbone.read(extractor.definition, text.words, None).tags
-        prior = extractor.prior(tags)
-        return arguments.offers(extractor.parser(text, prior), prior) if extractor.slots else ()
-
-
-def _loose(utterance: Utterance, span: Span) -> Loose:
-    start, end = utterance.words.characters(span)
-    return Loose(utterance.words.cut(span), start + utterance.offset, end + utterance.offset)
 
 
 def _opens(reading: Reading | None, utterance: Utterance) -> Array:

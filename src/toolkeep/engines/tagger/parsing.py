@@ -1,6 +1,7 @@
 """From a head's scores to arguments: the likeliest ways to mark a request, and what each of them gives."""
 
 import heapq
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -123,13 +124,33 @@ class Parser:
             for options in self._decisions(marks, groups):
                 grown = (Parse(p.values + o.values, p.chance * o.chance) for p in partial for o in options)
                 partial = heapq.nlargest(4, grown, key=lambda parse: parse.chance)
-            for parse in partial:
+            for parse in map(self._once, partial):
                 key = canonical([parse.arguments(self.slots), sorted({value.slot for value in parse.unread})])
                 known = merged.get(key)
                 merged[key] = replace(known, chance=known.chance + parse.chance) if known else parse
         total = sum(parse.chance for parse in merged.values())
         ranked = sorted(merged.values(), key=lambda parse: -parse.chance)
         return [replace(parse, chance=parse.chance / total) for parse in ranked]
+
+    def _once(self, parse: Parse) -> Parse:
+        """Marks grow to whole phrases, and two may grow into one."""
+        own = [v for v in parse.values if v.how != "unread" and not self.slots[v.slot].shared]
+        for one, other in itertools.combinations(own, 2):
+            if (
+                one.span[0] < other.span[1]
+                and other.span[0] < one.span[1]
+                and not self._may_share(one, other)
+            ):
+                values = (v._replace(how="unread") if v is other else v for v in parse.values)
+                return Parse(tuple(values), parse.chance * _DISSENT)
+        return parse
+
+    def _may_share(self, *values: Value) -> bool:
+        """The parts of a time may, and a word may imply another argument's choice, but not from the same list."""
+        if any(value.how == "chosen" for value in values):
+            first, second = (self.slots[value.slot] for value in values)
+            return first is second or not first.enum or first.enum != second.enum
+        return all({"time", "date"}.intersection(dict(self.slots[value.slot].readers)) for value in values)
 
     def _ways(self) -> list[tuple[float, tuple[Mark, ...]]]:
         """A beam from left to right, in which spans do not overlap and only a list's slot comes twice."""

@@ -127,11 +127,14 @@ class Teaching:
 
     def _profiled(self, alone: list[int], folds: Array) -> tuple[Profile, dict[str, Array]]:
         units, width = self.labelled.units, len(self._features[0].meaning)
-        kept = [alone[at] for at in pairwise.kept(len(alone))]
+        # Another engine's follow-ups teach the router, but would pass for requests that the reader misjudges.
+        asking = [at for at in alone if not (self.theirs and units[at].row.example.follows)] or alone
+        kept = [asking[at] for at in pairwise.kept(len(asking))]
         requests = np.array([own.request for own in self._features])
         arrays = {"examples": requests[kept], "folds": folds[kept]}
         if self._readings:
-            fits = [fit.logit(self._readings[at], alone=not units[at].row.example.follows) for at in kept]
+            reads = (fit.Read(self._extractor, None, self._readings[at]) for at in kept)
+            fits = [fit.cues(read) @ self.backbone.reader.card.fit for read in reads]
             arrays["fits"] = np.array(fits, np.float16)
         found = (acts(unit.utterance.words, [m[:2] for way in unit.ways[:1] for m in way]) for unit in units)
         changes = {

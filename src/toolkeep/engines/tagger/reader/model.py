@@ -25,10 +25,12 @@ _NEVER = -1e4
 
 
 class Card(Config):
-    """What pretraining found out about its reader."""
+    """What was fitted and measured on the catalogs that pretraining held out."""
 
+    fit: tuple[float, ...] = (1, 0, 0, 0, 0, 0)
+    """The weights of the cues that a request fits a tool."""
     calibration: Calibration = Calibration()
-    """For the arguments of a tool without examples, as fitted on the held-out catalogs."""
+    """For the arguments of a tool without examples."""
     held_out: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
     """Its shares of right answers there."""
 
