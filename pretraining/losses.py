@@ -21,6 +21,8 @@ from toolkeep.values.words import Words
 _NEVER = -1e4
 _BLOCK_TOKENS = 48
 """Attention costs the square of a block's length, masked or not."""
+_RARE = 3
+"""Few words refer or exclude, and a wrong call follows from each that is missed."""
 _ROLES = {"value": inputs.PLAIN, "reference": inputs.REFERENCE, "excluded": inputs.EXCLUDED}
 WEIGHTS = {"acts": 1.5, "tags": 0.6, "choices": 0.7, "roles": 0.25, "opens": 0.7}
 
@@ -181,10 +183,11 @@ def losses(group: Packed, scores: Scores, acts: Tensor) -> dict[str, Tensor]:
     labels = Labels(group)
     arguments = labels.markers[:-1]
     tags = functional.pad(torch.cat([scores.begins[:, arguments], scores.goes_on[:, arguments]], 1), (1, 0))
+    rare = ~labels.roles[:, [inputs.PLAIN, inputs.LOOSE]].any(1)
     found = {
         "acts": _among(acts, torch.from_numpy(labels.acts)),
         "tags": _among(tags, torch.from_numpy(labels.tags)),
-        "roles": _among(scores.roles, torch.from_numpy(labels.roles)),
+        "roles": _among(scores.roles, torch.from_numpy(labels.roles)) * torch.from_numpy(1 + _RARE * rare),
         "opens": _among(functional.pad(scores.opens[:, None], (1, 0)), torch.from_numpy(labels.opens)),
     }
     if labels.choices:

@@ -65,7 +65,7 @@ class Sampler:
             if far.acts == {ASKS} and (source in ("written", "formal") or not others):
                 others.append(Sample.unlike(far, frozenset({OTHER})))
         if source == "written":
-            others += self._made(lesson)
+            others += self._made(lesson) + self._pointing(lesson)
         samples = [self._typed(self._padded(sample)) for sample in own + others]
         return self._reworded(lesson, samples)
 
@@ -177,6 +177,57 @@ class Sampler:
                 Sample(order, frozenset({ASKS})),
             ]
         return made
+
+    def _pointing(self, lesson: Lesson) -> list[Sample]:
+        """A request in which a value has become "that one", or "everything except" it."""
+        rng, arguments = self.rng, {one.name: one for one in lesson.tool.arguments}
+        options = [
+            (sample.request, mark, found.start())
+            for sample in lesson.samples
+            if sample.acts == {ASKS} and sample.before is None and len(sample.request.words) < 60
+            for mark in sample.request.marks
+            if mark.role == "value" and arguments[mark.argument].kind in ("string", "enum", "integer")
+            if not _FREE.search(mark.argument)
+            and [m.argument for m in sample.request.marks].count(mark.argument) == 1
+            for noun in ["|".join(map(re.escape, spoken(mark.argument).lower().split()))]
+            if (
+                found := re.search(
+                    rf"(?i)\b(?:(?:the|my) (?:(?:{noun}) )?|(?:{noun}) )\Z",
+                    sample.request.words[: mark.start],
+                )
+            )
+            if re.match(r"\Z|[,.?!]| (?:to|for|on|off|in|at|from|please)\b", sample.request.words[mark.end :])
+            if not any(found.start() < other.end <= mark.start for other in sample.request.marks)
+        ]
+        if not options or not self._chance(0.6):
+            return []
+        text, mark, start = rng.choice(options)
+        at = text.marks.index(mark)
+
+        def recast(text: Text, role: str, choice: str | None) -> Text:
+            own = replace(text.marks[at], role=role, choice=choice)
+            return replace(text, marks=(*text.marks[:at], own, *text.marks[at + 1 :]))
+
+        if len(arguments[mark.argument].choices) > 2 and self._chance(0.4):
+            text = edited(text, start, start, f"{rng.choice(FRAMES['excepting'])} ")
+            return [Sample(recast(text, "excluded", mark.choice), frozenset({ASKS}))]
+        earlier = [
+            t for s in lesson.samples if (t := s.before) and any(m.argument == mark.argument for m in t.marks)
+        ]
+        before = rng.choice(
+            [t for t in earlier if "?" not in t.words] + [Text(rng.choice(FRAMES["finding"]))]
+        )
+        text = edited(
+            edited(text, mark.start, mark.end, rng.choice(FRAMES["pointing"])), start, mark.start, ""
+        )
+        return [
+            Sample(
+                recast(text, "reference", None),
+                frozenset({ASKS, CONTINUES}),
+                before,
+                before_unknown=frozenset(),
+            )
+        ]
 
     def _padded(self, sample: Sample) -> Sample:
         text, opens = sample.request, sample.opens

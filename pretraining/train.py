@@ -127,7 +127,7 @@ def main() -> None:
         samples = sums.pop("samples")
         line = {"step": step, "samples": samples, "seconds": round(time.monotonic() - began)}
         line |= {name: round(loss / samples, 3) for name, loss in sums.items()}
-        if step % (4 * _SAVE_EVERY) == 0 or step == options.steps:
+        if step % (8 * _SAVE_EVERY) == 0 or step == options.steps:
             line |= {"held out": held_out(tokenizer, trunk, reader)}
         with (options.work / "log.jsonl").open("a") as log:
             print(json.dumps(line), file=log)

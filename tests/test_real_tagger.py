@@ -1,4 +1,4 @@
-"""The real default encoder, end to end, on a small model-written assistant. The first run downloads it."""
+"""The default tagger, end to end, on a small model-written assistant."""
 
 import itertools
 import random
