@@ -135,6 +135,16 @@ class Extractor:
         owners = [one.slot for one in self.columns]
         out[:, :count] += shifts
         out[:, 3 * count :] += shifts[owners]
+        for (start, end), one in utterance.named(utterance.all_names).items():
+            # The "fan" of a listed "Ceiling Fan" chooses nothing, unless examples show that it does.
+            unlearned = [
+                n
+                for n in range(own, count)
+                if one.exact and one.names[0] not in names[n].own and listed(self.slots[n])
+            ]
+            out[
+                start:end, [*unlearned, *(at for at, n in enumerate(owners, 3 * count) if n in unlearned)]
+            ] = _NEVER
         lexicon = head.lexicon if head and own else Lexicon(0)
         found = lexical(utterance, self.slots, names, lexicon, min(self.read_from, own))
         scores = network.score(out, count, found, head.weights if head and own else None, words, self.places)

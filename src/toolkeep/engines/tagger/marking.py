@@ -93,7 +93,7 @@ def _references(read: Read, utterance: Utterance, *, alone: bool) -> list[tuple[
     (extractor, head, reading, _), found = read, list[tuple[int, int, int | None]]()
     if reading is None:
         return found
-    for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.5):
+    for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.4):
         # In a title, or where "this" and "here" are values, such words point at nothing.
         seen = head and any(head.lexicon.word(w)[:-1].any() for w in utterance.words.folded[start:end])
         if head and seen and (alone or (start, end) in dict(head.lexicon.values(utterance.words))):

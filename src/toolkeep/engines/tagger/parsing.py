@@ -227,4 +227,17 @@ class Parser:
         (span, values, rivals, problem), slot = self.read(mark), mark[2]
         if rivals or not values:
             return [Parse((Value(slot, span, None, "unread", problem, rivals),), 1.0 if rivals else _DISSENT)]
-        return [Parse((Value(slot, span, value, "read"),), chance) for value, chance in values]
+        # "5 minutes" is 300 seconds too, but where there is an argument for minutes, it is seldom meant for this one.
+        said = {
+            one.value
+            for own, found in self.utterance.mentions("number").items()
+            if span[0] <= own[0] < span[1]
+            for one in found
+        }
+        converted = (
+            self.slots[slot].shared and "string" not in self.slots[slot].types and values[0][0] not in said
+        )
+        return [
+            Parse((Value(slot, span, v, "read"),), chance * (_DISSENT if converted else 1))
+            for v, chance in values
+        ]
