@@ -4,11 +4,10 @@
 
 DATA is topv2/. A store learns the first 10 rows of each tool. Up to 25 more of each are held out, and the other
 training rows are the inbox. It is labelled at random, and in the inbox's order with a lesson after each round.
-Accuracy is on the test rows or, with --dev, on the held-out rows, which are for choosing an order. The encoder's
-features are cached in OUT, which changes no answer, and the same command goes on where it stopped.
+Accuracy is on the test rows or, with --dev, on the held-out rows, which are for choosing an order. The same
+command goes on where it stopped.
 """
 
-import atexit
 import random
 from collections import defaultdict
 from functools import partial
@@ -16,42 +15,14 @@ from itertools import islice
 from pathlib import Path
 
 import commands
-import numpy as np
 
 import toolkeep
 from toolkeep.data.reading.inputs import read_inputs
-from toolkeep.engines.tagger.features import Encoder, Features
 from toolkeep.review.ranking import LOOKAHEAD, Ranking
 
 FIRST, HELD_OUT = 10, 25
 SETTINGS = {"tagger.folds": 2}
 """The folds only measure and calibrate, and with two a lesson takes half the time."""
-
-
-def cache_features(folder):
-    folder.mkdir(exist_ok=True)
-    known, unsaved, encode = {}, {}, Encoder.encode
-    for file in folder.glob("*.npz"):
-        part = np.load(file)
-        words = np.split(part["words"], np.cumsum(part["lengths"])[:-1])
-        features = map(Features, words, part["requests"], part["tokens"].tolist())
-        known.update(zip(part["texts"].tolist(), features, strict=True))
-
-    def cached(self, texts, *_):
-        new = [words for words in texts if words.text not in known]
-        found = dict(zip((words.text for words in new), encode(self, new), strict=True))
-        known.update(found)
-        unsaved.update(found)
-        return [known[words.text] for words in texts]
-
-    @atexit.register
-    def save():
-        if unsaved:
-            words, requests, tokens, _ = zip(*unsaved.values(), strict=True)
-            arrays = {"words": np.concatenate(words), "lengths": list(map(len, words)), "requests": requests}
-            np.savez(folder / f"{len(known)}.npz", texts=list(unsaved), tokens=tokens, **arrays)
-
-    Encoder.encode = cached
 
 
 def divide(rows, seed):
@@ -100,7 +71,6 @@ def main():
     parser.add_argument("--random", type=int, nargs="*", default=[600, 1000])
     options = parser.parse_args()
     results, store = commands.Results(options.out), options.out / "store"
-    cache_features(options.out / "features")
     inputs = read_inputs(sorted(path.parent for path in options.data.glob("*/train.jsonl")))
     first, held, inbox = divide(inputs.train, options.seed)
     if not store.exists():
@@ -111,7 +81,7 @@ def main():
 
     def report(name, version):
         rows, kind = (held, "held-out") if options.dev else (inputs.test, "test")
-        caller = partial(toolkeep.Caller, store, version=version)
+        caller = partial(toolkeep.Caller, store, version=version, floor=0)
         results.keep(f"{name}: {kind}", lambda: commands.figures(caller().score(rows)))
 
     report("start", start := lesson("start", 0, first, tools=inputs.catalog.values()))

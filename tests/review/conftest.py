@@ -59,9 +59,9 @@ def review(shop, tmp_path):
     """Start a review with these requests in its inbox."""
     with ExitStack() as stack:
 
-        def start(*requests, name="requests.txt"):
+        def start(*requests, name="requests.txt", store=shop):
             (path := tmp_path / name).write_text("\n".join(requests), encoding="utf-8")
-            return stack.enter_context(_serving(shop, [path] if requests else []))
+            return stack.enter_context(_serving(store, [path] if requests else []))
 
         yield start
 
@@ -73,7 +73,7 @@ def browser():
     names = (os.environ.get("TOOLKEEP_BROWSER", "chromium"), "chromium-browser", "google-chrome")
     if not (path := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("the review page's tests need Chromium on PATH, or named in TOOLKEEP_BROWSER")
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
 

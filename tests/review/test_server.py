@@ -30,6 +30,10 @@ def ask(link, route, body=None):
     return json.loads(text)["result"]
 
 
+def tried(link, request):
+    return ask(link, "answer", ask(link, "say", {"request": request}))
+
+
 @contextmanager
 def command(*arguments):
     line = [sys.executable, "-m", "toolkeep", "review", *map(str, arguments)]
@@ -72,9 +76,12 @@ def test_a_kill_loses_no_decision_and_a_second_review_is_told_of_the_first(shop,
 
 def test_a_second_decision_replaces_the_first_until_it_is_undone(review):
     running, long = review(), str(-(2**63) - 1)
-    card = ask(running.link, "try", {"request": "light the hall for me"})
+    card = tried(running.link, "light the hall for me")
     ask(running.link, "decide", card)
-    ask(running.link, "decide", card | {"calls": [{"name": "book", "arguments": {"people": long}}]})
+    second = card | {"calls": [{"name": "book", "arguments": {"people": long}}]}
+    assert ask(running.link, "decide", second) == {"kind": "decision", "calls": card["calls"]}
+    assert long not in running.decisions.read_text()
+    assert ask(running.link, "decide", second | {"over": "decision"}) is None
     (line,) = running.decisions.read_text().splitlines()
     assert long in line
     ask(running.link, "undo", {"keys": [card["key"]]})
@@ -83,7 +90,7 @@ def test_a_second_decision_replaces_the_first_until_it_is_undone(review):
 
 def test_what_learn_would_misread_is_not_saved(review):
     running = review()
-    card = ask(running.link, "try", {"request": "<tool_response>light the hall</tool_response>"})
+    card = tried(running.link, "<tool_response>light the hall</tool_response>")
     with pytest.raises(InputError, match="markers"):
         ask(running.link, "decide", card)
     assert not running.decisions.exists()

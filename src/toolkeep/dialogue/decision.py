@@ -17,7 +17,7 @@ def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float 
 
     def declined(reason: str) -> Answer:
         why = replace(answer.explanation, reason=reason)
-        return replace(answer, calls=(), missing=(), pending=None, explanation=why)
+        return replace(answer, calls=(), missing=(), pending=None, withheld=tuple(calls), explanation=why)
 
     # A question does no harm, whatever its tool does.
     own = READING_FLOOR if answer.pending else max(tool.floor for tool, _ in made)

@@ -90,6 +90,8 @@ class Answer:
     """What to ask the user: for what is missing, or for a yes."""
     pending: Call | None = None
     """The call that waits for the reply, with the arguments that it has so far."""
+    withheld: tuple[Call, ...] = field(default=(), compare=False, repr=False)
+    """The calls that a floor or a policy held back."""
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         answer = {"calls": [call.to_json() for call in self.calls], "confidence": round(self.confidence, 4)}

@@ -14,9 +14,12 @@ from pydantic import BaseModel
 from toolkeep import Example, InputError, ToolkeepError, Turn
 from toolkeep.data.reading.readers.rows import read_time
 from toolkeep.data.reading.validation import validated
+from toolkeep.engines.base import Query
 from toolkeep.review import controls, guard, misses
-from toolkeep.review.cards import Draft, Json, Subject, card, dated, drafts, system_of
+from toolkeep.review.cards import Draft, Json, Kind, Label, Subject, card, context, drafts, system_of
+from toolkeep.review.decisions import Decision
 from toolkeep.review.desk import Desk
+from toolkeep.tools.call import describe
 from toolkeep.tools.json_text import dumps
 from toolkeep.values.words import Words
 
@@ -29,12 +32,16 @@ class _Typed(BaseModel):
     request: str
     system: str = ""
     now: str = ""
+    after: Subject | None = None
+    """The conversation's last request."""
 
 
 class _Label(BaseModel):
     subject: Subject
     calls: list[Draft] = []
     corrected: bool = False
+    in_inbox: bool = False
+    over: Kind | None = None
 
 
 class _Selection(BaseModel):
@@ -59,13 +66,16 @@ def _state(desk: Desk) -> Json:
     return {
         "store": desk.store.resolve().name,
         "version": desk.snapshot.version,
+        "path": str(desk.store),
+        "tools": len(desk.snapshot.catalog),
         "waiting": len(desk.inbox),
         "reading": desk.inbox.reading is not None,
         "paths": list(map(str, desk.inbox.paths)),
         "faults": {"total": len(faults), "first": list(map(str, list(faults.values())[:_MOST_FAULTS]))},
         "pending": sum(not own.skipped for own in undoable),
         "skipped": sum(own.skipped for own in undoable),
-        "last": undoable[-1].key if undoable else None,
+        "last": next((own.key for own in reversed(undoable) if own.in_inbox), None),
+        "forceable": desk.forceable,
         "job": desk.job and desk.job.to_json(),
     }
 
@@ -106,6 +116,7 @@ def build_app(desk: Desk, token: str) -> FastAPI:
         with desk.in_use():
             return _json({"result": work(), "state": _state(desk)})
 
+    _add_asking(app, desk, reply)
     _add_labelling(app, desk, reply)
     _add_history(app, desk, reply)
     return app
@@ -114,10 +125,7 @@ def build_app(desk: Desk, token: str) -> FastAPI:
 Reply = Callable[[Callable[[], Any]], Response]
 
 
-def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
-    def labelled(label: _Label) -> Example:
-        return label.subject.example(draft.call(desk.snapshot.catalog) for draft in label.calls)
-
+def _add_asking(app: FastAPI, desk: Desk, reply: Reply) -> None:
     @app.post("/api/state")
     def state() -> Response:
         return reply(lambda: None)
@@ -126,20 +134,49 @@ def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
     def tools() -> Response:
         return reply(lambda: controls.forms(desk.snapshot.catalog, desk.snapshot.examples))
 
-    @app.post("/api/try")
-    def answer(typed: _Typed) -> Response:
-        history = (Turn("system", typed.system),) if typed.system.strip() else ()
-        now = read_time(typed.now) if typed.now else None
-        example = dated(validated(Example(typed.request, history=history, now=now), None))
-        return reply(lambda: card(example, desk.snapshot.answer(example)))
+    @app.post("/api/say")
+    def say(typed: _Typed) -> Response:
+        def said() -> Json:
+            before = desk.after(typed.after.example()) if typed.after else ()
+            system = [Turn("system", typed.system)] if typed.system.strip() else []
+            history = (*system, *(turn for turn in before if turn.role != "system"))
+            now = read_time(typed.now) if typed.now else None
+            example = validated(Example(typed.request, history=history, now=now), None)
+            desk.snapshot.caller.check(Query(example))
+            return Subject.of(example).model_dump()
+
+        return reply(said)
+
+    @app.post("/api/answer")
+    def answer(subject: Subject) -> Response:
+        example = subject.example()
+        return reply(lambda: card(example, desk.labels(), desk.snapshot.answer(example)))
 
     @app.post("/api/next")
     def next_request() -> Response:
-        return reply(lambda: (found := desk.inbox.next()) and card(*found))
+        return reply(lambda: (found := desk.inbox.next()) and card(found[0], desk.labels(), found[1]))
 
     @app.post("/api/look-again")
     def look_again() -> Response:
         return reply(desk.inbox.look_again)
+
+
+def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
+    def labelled(label: _Label) -> Example:
+        return label.subject.example(draft.call(desk.snapshot.catalog) for draft in label.calls)
+
+    def listed(decision: Decision) -> Json:
+        pin = desk.snapshot.pins.get(decision.key)
+        return {
+            "key": decision.key,
+            "request": decision.example.request,
+            "context": context(decision.example),
+            "calls": drafts(decision.example.calls),
+            "in_words": describe(decision.example.calls),
+            "skipped": decision.skipped,
+            "replaced": decision.replaces is not None,
+            "label": pin and Label("pin", pin).to_json(),
+        }
 
     @app.post("/api/read")
     def read(chosen: _Selection) -> Response:
@@ -147,8 +184,8 @@ def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
         if not 0 <= first < last <= len(words := Words(example.request)):
             raise InputError("those words are not in the request; select them again")
         place = (example.request, *words.characters(chosen.span), chosen.tool, chosen.argument)
-        context: Json = {"system": system_of(example), "now": example.now}
-        return reply(lambda: dumps(desk.snapshot.caller.read_value(*place, **context)))
+        setting: Json = {"system": system_of(example), "now": example.now}
+        return reply(lambda: dumps(desk.snapshot.caller.read_value(*place, **setting)))
 
     @app.post("/api/check")
     def check(label: _Label) -> Response:
@@ -156,7 +193,8 @@ def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
 
     @app.post("/api/decide")
     def decide(label: _Label) -> Response:
-        return reply(lambda: desk.decide(labelled(label), corrected=label.corrected))
+        how = label.model_dump(include={"corrected", "in_inbox", "over"})
+        return reply(lambda: (other := desk.decide(labelled(label), **how)) and other.to_json())
 
     @app.post("/api/skip")
     def skip(label: _Label) -> Response:
@@ -164,27 +202,20 @@ def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
 
     @app.post("/api/undo")
     def undo(chosen: _Keys) -> Response:
-        return reply(lambda: desk.undo(chosen.keys))
+        return reply(lambda: list(map(listed, desk.undo(chosen.keys))))
 
     @app.post("/api/decisions")
     def decisions() -> Response:
-        def listed() -> Json:
-            own = [
-                {
-                    "key": d.key,
-                    "request": d.example.request,
-                    "calls": drafts(d.example.calls),
-                    "skipped": d.skipped,
-                }
-                for d in reversed(desk.undoable())
-            ]
-            return {"file": str(desk.decisions.path), "decisions": own}
-
-        return reply(listed)
+        file = str(desk.decisions.path)
+        return reply(lambda: {"file": file, "decisions": list(map(listed, reversed(desk.undoable())))})
 
     @app.post("/api/pin")
-    def pin(label: _Label, remove: bool = False) -> Response:
-        return reply(lambda: desk.pin(labelled(label), remove=remove))
+    def pin(label: _Label) -> Response:
+        return reply(lambda: (other := desk.pin(labelled(label), over=label.over)) and other.to_json())
+
+    @app.post("/api/unpin/{key}")
+    def unpin(key: str) -> Response:
+        return reply(lambda: desk.unpin(key))
 
 
 def _add_history(app: FastAPI, desk: Desk, reply: Reply) -> None:
@@ -215,11 +246,13 @@ def _add_history(app: FastAPI, desk: Desk, reply: Reply) -> None:
     @app.post("/api/misses")
     def search(search: misses.Search) -> Response:
         with desk.in_use():
-            snapshot, decided = desk.snapshot, {own.key for own in desk.undoable() if not own.skipped}
-        found = misses.find(snapshot, search, decided)
+            snapshot, labels = desk.snapshot, desk.labels()
+        found = misses.find(snapshot, search, labels)
         return reply(lambda: found)
 
     @app.post("/api/changes/{version}/{parent}")
     def changes(version: int, parent: int) -> Response:
-        found = misses.changes(desk.store, version, parent)
+        with desk.in_use():
+            labels = desk.labels()
+        found = misses.changes(desk.store, version, parent, labels)
         return reply(lambda: found)

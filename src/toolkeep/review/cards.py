@@ -6,7 +6,7 @@ Each value travels as JSON text, and a list as a list of such texts, since JavaS
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -19,6 +19,17 @@ from toolkeep.values.now import current, stated_now
 from toolkeep.values.words import Words
 
 Json = dict[str, Any]
+Kind = Literal["pin", "decision", "example"]
+
+
+class Label(NamedTuple):
+    """What the person has said is right for a request: in a pin, a waiting decision or a stored example."""
+
+    kind: Kind
+    example: Example
+
+    def to_json(self) -> Json:
+        return {"kind": self.kind, "calls": drafts(self.example.calls)}
 
 
 class Subject(BaseModel):
@@ -26,6 +37,11 @@ class Subject(BaseModel):
 
     row: str
     now: datetime | None
+
+    @classmethod
+    def of(cls, example: Example) -> "Subject":
+        row = to_chat(Example(example.request, (), example.history, example.steps))
+        return cls(row=dumps(row), now=dated(example).now)
 
     def example(self, calls: Iterable[Call] = ()) -> Example:
         return replace(from_chat(loads(self.row)), calls=tuple(calls), now=self.now)
@@ -79,34 +95,34 @@ def dated(example: Example) -> Example:
     return replace(example, now=now and now.replace(second=0, microsecond=0))
 
 
-def card(example: Example, answer: Answer | None = None) -> Json:
+def context(example: Example) -> list[Json]:
+    turns = (turn for turn in (*example.history, *example.steps) if turn.content or turn.calls)
+    return [{"role": turn.role, "text": turn.content or describe(turn.calls)} for turn in turns]
+
+
+def card(example: Example, labels: Mapping[str, Label], answer: Answer | None = None) -> Json:
     """A request as words that can be selected. Its calls are the answer's, or else the example's own."""
-    words = Words(example.request)
+    words, label = Words(example.request), labels.get(example.meaning_key)
     ends = [0, *(end for _, end in words.offsets)]
     calls = answer.calls if answer else example.calls
     return {
         "key": example.meaning_key,
         "request": example.request,
         "words": [(words.text[a:b], words.text[b:c]) for a, (b, c) in zip(ends, words.offsets, strict=False)],
-        "context": [
-            {"role": turn.role, "text": turn.content or describe(turn.calls)}
-            for turn in (*example.history, *example.steps)
-        ],
+        "context": context(example),
         "origin": example.origin,
-        "subject": {
-            "row": dumps(to_chat(Example(example.request, (), example.history, example.steps))),
-            "now": dated(example).now,
-        },
+        "subject": Subject.of(example).model_dump(),
         "calls": drafts(calls),
         "marks": _sources(words, answer) if answer and answer.explanation.sources else _spelled(words, calls),
-        "answer": answer and _verdict(answer),
+        "label": label and label.to_json() | {"marks": _spelled(words, label.example.calls)},
+        "answer": answer and _verdict(words, answer),
         "suggested": drafts(example.calls) if answer and {*example.calls} - {*calls} else None,
         "generated": example.generated,
     }
 
 
 def _sources(words: Words, answer: Answer) -> list[Json]:
-    spans = ((own, words.span(own.start, own.end)) for own in answer.explanation.sources)
+    spans = ((own, words.span(own.start, own.end)) for own in answer.explanation.sources if own.turn is None)
     return [{"tool": own.tool, "argument": own.argument, "span": span} for own, span in spans if span]
 
 
@@ -121,7 +137,15 @@ def _spelled(words: Words, calls: Sequence[Call]) -> list[Json]:
     ]
 
 
-def _verdict(answer: Answer) -> Json:
+def _verdict(words: Words, answer: Answer) -> Json:
     why = answer.explanation
-    own = {"confidence": answer.confidence, "problem": answer.problem}
-    return own | {"reason": why.reason, "runners_up": why.runners_up}
+    return {
+        "confidence": answer.confidence,
+        "problem": answer.problem,
+        "reason": why.reason,
+        "runners_up": why.runners_up,
+        "question": answer.question,
+        "held": drafts([answer.pending] if answer.pending else answer.withheld),
+        "loose": list(filter(None, (words.span(own.start, own.end) for own in why.loose))),
+        "carried": [(own.argument, own.words) for own in why.sources if own.turn is not None],
+    }

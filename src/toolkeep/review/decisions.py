@@ -25,6 +25,8 @@ class Decision:
     """The version that learned it."""
     replaces: "Decision | None" = None
     """An earlier decision on the same request, which comes back if this one is undone."""
+    in_inbox: bool = False
+    """Whether it was made there."""
 
     @cached_property
     def key(self) -> str:
@@ -35,7 +37,7 @@ class Decision:
         return dumps(self.to_row()).encode() + b"\n"
 
     def to_row(self) -> dict[str, Any]:
-        ours = {"corrected": self.corrected, "learned": self.learned}
+        ours = {"corrected": self.corrected, "learned": self.learned, "inbox": self.in_inbox}
         earlier = {"replaces": self.replaces.to_row()} if self.replaces else {}
         row = to_chat(self.example) | {"now": self.example.now and self.example.now.isoformat()}
         # `learn` leaves out a row that is marked so.
@@ -48,7 +50,7 @@ class Decision:
         skipped, corrected = row.get("train") is False, bool(ours.get("corrected"))
         example = replace(from_chat(row, origin), now=read_time(row["now"]) if row.get("now") else None)
         example = example if "now" in row else unstamped(example)
-        return cls(example, skipped, corrected, ours.get("learned"), earlier)
+        return cls(example, skipped, corrected, ours.get("learned"), earlier, bool(ours.get("inbox")))
 
 
 def as_written(example: Example) -> Example:

@@ -4,15 +4,20 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolkeep import GateRefused, ToolkeepError, Update
 from toolkeep.progress import Listener, Progress
 
 log = logging.getLogger(__name__)
 
-Work = Callable[[Listener], tuple[str, Update | None]]
-"""It returns a sentence that says what it did."""
+
+class Report(NamedTuple):
+    message: str
+    update: Update | None = None
+
+
+Work = Callable[[Listener], Report]
 
 
 class _Stopped(BaseException):
@@ -36,6 +41,10 @@ class Job(logging.Handler):
     def running(self) -> bool:
         return self._result is None
 
+    @property
+    def refused(self) -> bool:
+        return self._result is not None and self._result["state"] == "refused"
+
     def stop(self) -> None:
         """It ends at its next report of progress."""
         self._stopping = True
@@ -58,7 +67,7 @@ class Job(logging.Handler):
 
     def _outcome(self, work: Work) -> dict[str, Any]:
         try:
-            message, update = work(self._advance)
+            return _ended("done", *work(self._advance))
         except GateRefused as refusal:
             message = "The gate refused this update, and the store is unchanged."
             return _ended("refused", message, Update(0, changed=False, findings=refusal.findings))
@@ -69,7 +78,6 @@ class Job(logging.Handler):
         except Exception as error:  # Or the page would wait for ever.
             log.exception("%s failed: %r", self.kind, error)
             return _ended("failed", f"It failed with {error!r}. Your decisions are saved; try again.")
-        return _ended("done", message, update)
 
     def to_json(self) -> dict[str, Any]:
         state = self._result or {"state": "running", "progress": vars(self._progress)}

@@ -1,15 +1,15 @@
 """Where a version goes wrong, the examples behind each figure, and what it changed."""
 
-from collections.abc import Sequence, Set
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
-import toolkeep
-from toolkeep import Evaluation, Example, InputError
-from toolkeep.review.cards import Json, card, drafts
-from toolkeep.review.snapshot import Snapshot
+from toolkeep import Evaluation, Example
+from toolkeep.review.cards import Json, Label, card, drafts
+from toolkeep.review.snapshot import Snapshot, held_out
 from toolkeep.scoring.advice import doubtful
 from toolkeep.scoring.outcome import Outcome
 from toolkeep.tools.call import describe
@@ -35,18 +35,10 @@ class Search(BaseModel):
         return self.tool is None or self.tool in example.tools
 
 
-def _scored(snapshot: Snapshot) -> tuple[Evaluation, str | None]:
-    """A version may have no held-out answers, and its examples can be searched all the same."""
-    try:
-        return snapshot.evaluation, None
-    except InputError as error:
-        return Evaluation(()), str(error)
-
-
-def find(snapshot: Snapshot, search: Search, decided: Set[str]) -> Json:
-    """`decided` has the requests whose new label is not learned yet."""
-    evaluation, unscored = _scored(snapshot)
-    misses, stored = evaluation.misses, set(snapshot.examples)
+def find(snapshot: Snapshot, search: Search, labels: Mapping[str, Label]) -> Json:
+    evaluation, stored = snapshot.evaluation, set(snapshot.examples)
+    # A wrong call is worse than none, and the surer the worse.
+    misses = sorted(evaluation.misses, key=lambda miss: (miss.verdict != "wrong", -miss.confidence))
     missed = {miss.example: miss for miss in misses}
     lists = {
         "misses": list(missed),
@@ -59,16 +51,21 @@ def find(snapshot: Snapshot, search: Search, decided: Set[str]) -> Json:
 
     def listed(example: Example) -> Json:
         miss = missed.get(example)
-        wrong = miss and {"calls": drafts(miss.calls), "problem": miss.problem}
-        return card(example) | {
-            "wrong": wrong,
-            "stored": example in stored,
-            "decided": example.meaning_key in decided,
+        answer = miss and {
+            "verdict": miss.verdict,
+            "calls": drafts(miss.calls),
+            "held": drafts(miss.withheld),
+            "confidence": miss.confidence,
+            "problem": miss.problem,
         }
+        return card(example, labels) | {"miss": answer, "stored": example in stored}
 
     return {
-        "unscored": unscored,
-        "overall": evaluation.overall.model_dump(),
+        "scored": len(evaluation.outcomes),
+        "verdicts": Counter(miss.verdict for miss in misses),
+        "curve": [(floor, own["wrong"], own["missed"]) for floor, own in snapshot.by_floor.items()],
+        "floors": sorted({tool.floor for tool in snapshot.catalog.values()}),
+        "unscored": sorted(set(snapshot.catalog).difference(evaluation.tools)),
         "tools": [{"tool": tool, **tally.model_dump()} for tool, tally in tools],
         "arguments": [(*pair, number) for pair, number in evaluation.wrong_arguments.items()],
         "confusions": [(*pair, number) for pair, number in evaluation.confusions.items()],
@@ -78,16 +75,21 @@ def find(snapshot: Snapshot, search: Search, decided: Set[str]) -> Json:
     }
 
 
-def changes(store: Path, version: int, parent: int) -> Json:
+def changes(store: Path, version: int, parent: int, labels: Mapping[str, Label]) -> Json:
     """The cases of `version` that it mended and broke, against the version that it came from."""
-    evaluation = toolkeep.evaluate(store, version=version, against=parent)
+    evaluation = held_out(store, version, parent)
     before = {outcome.example: outcome for outcome in evaluation.earlier or ()}
 
     def listed(outcomes: Sequence[Outcome]) -> list[Json]:
         return [
-            {"request": own.example.request, "expected": describe(own.example.calls), "actual": own.actual}
+            {
+                "request": own.example.request,
+                "expected": describe(own.example.calls),
+                "actual": own.actual,
+                "label": (label := labels.get(own.example.meaning_key)) and label.to_json(),
+            }
             for own in outcomes
         ]
 
     mended = [before[outcome.example] for outcome in evaluation.mended]
-    return {"broken": listed(evaluation.broken), "mended": listed(mended)}
+    return {"scored": len(before), "broken": listed(evaluation.broken), "mended": listed(mended)}

@@ -48,7 +48,8 @@ class Ranking:
 
     def add(self, key: str, request: str, answer: Answer) -> None:
         nearest = (name for name, _ in answer.explanation.runners_up if "(" not in name)
-        columns = self._number(request, answer.calls[0].name if answer.calls else next(nearest, NO_CALL))
+        calls = [answer.pending] if answer.pending else answer.calls or answer.withheld
+        columns = self._number(request, calls[0].name if calls else next(nearest, NO_CALL))
         self._rows.extend([len(self._keys)] * len(columns))
         self._columns.extend(columns)
         self._places[key] = len(self._keys)

@@ -1,11 +1,14 @@
 """The store's current version, and what the page asks of it. Each part is worked out when first needed."""
 
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
 import toolkeep
 from toolkeep import Answer, Evaluation, Example, InputError, Status
 from toolkeep.data.reading.chat import to_chat
+from toolkeep.review.cards import Label
+from toolkeep.store.store import Store
 
 
 def stamp(store: Path) -> bytes:
@@ -14,6 +17,14 @@ def stamp(store: Path) -> bytes:
         return (store / "toolkeep.json").read_bytes()
     except OSError as error:
         raise InputError(f"{store} is not a toolkeep store; make one with: toolkeep init {store}") from error
+
+
+def held_out(store: Path, version: int, against: int | None = None) -> Evaluation:
+    """It is empty for a version whose tools have too few examples."""
+    opened = Store(store)
+    if not opened.cases(opened.version(version), built_in=False):
+        return Evaluation(())
+    return toolkeep.evaluate(store, version=version, against=against)
 
 
 class Snapshot:
@@ -35,8 +46,9 @@ class Snapshot:
         return {example.meaning_key: example for example in pins}
 
     @cached_property
-    def labelled(self) -> set[str]:
-        return {example.meaning_key for example in self.examples}.union(self.pins)
+    def labelled(self) -> dict[str, Label]:
+        stored = {example.meaning_key: Label("example", example) for example in self.examples}
+        return stored | {key: Label("pin", example) for key, example in self.pins.items()}
 
     @cached_property
     def status(self) -> Status:
@@ -53,4 +65,10 @@ class Snapshot:
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        return toolkeep.evaluate(self.store, version=self.version)
+        return held_out(self.store, self.version)
+
+    @cached_property
+    def by_floor(self) -> dict[float, Counter[str]]:
+        """How many examples would be right, wrong and missed if every tool had each floor."""
+        floors = (step / 20 for step in range(21))
+        return {at: Counter[str](own.verdict for own in self.evaluation.at(at).outcomes) for at in floors}

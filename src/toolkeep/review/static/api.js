@@ -1,6 +1,6 @@
 // Talking to the server. Every reply carries the state that all views share.
 
-import { button, fill, h } from "./dom.js";
+import { button, empty, fill, h } from "./dom.js";
 
 const token = new URLSearchParams(location.search).get("token");
 const GONE =
@@ -68,19 +68,10 @@ export async function act(work) {
   }
 }
 
-export const undo = (keys) =>
-  act(async () => {
-    await ask("undo", { keys });
-    tell("Undone.");
-    await refresh();
-  });
-
-/** Save a decision, and offer to undo it. */
-export async function decide(route, card, calls, corrected, message) {
-  await ask(route, { subject: card.subject, calls, corrected });
-  tell(
-    message,
-    button("Undo", () => undo([card.key]), { kind: "link" }),
+/** What every view says instead of its own next step, while the store can call nothing. */
+export const noTools = () =>
+  empty(
+    "The store has no tools",
+    ["Add some in a terminal: ", h("code", null, `toolkeep learn ${state.path} tools.json`)],
+    "They need no examples. This page follows by itself, and you can then try and correct them.",
   );
-  await refresh();
-}

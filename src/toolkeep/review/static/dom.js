@@ -22,15 +22,23 @@ export function fill(node, ...children) {
   return node;
 }
 
-/** Fill a node anew. A keyboard's user keeps their place, if the control that had the focus is still there. */
+/** Fill a node anew. A keyboard's user keeps their place and caret, if the control is still there. */
 export function refill(node, ...children) {
   const active = node.contains(document.activeElement) ? document.activeElement : null;
   const name = (own) => own.id || own.ariaLabel || own.textContent;
+  const caret = [active?.selectionStart, active?.selectionEnd, active?.selectionDirection];
   fill(node, ...children);
-  if (!active || active.isConnected) return;
+  if (!active || active === document.activeElement) return;
   const same = [...node.querySelectorAll(active.tagName)].find((own) => name(own) === name(active));
   (same ?? node.closest("[tabindex]"))?.focus({ preventScroll: true });
+  if (same && caret[0] != null) same.setSelectionRange(...caret);
 }
+
+/** A long name may go on to the next line where its words meet. */
+export const breakable = (text) =>
+  text.split(/(?<=[_(=])|(?<=[a-z])(?=[A-Z])/).map((part, at) => [at > 0 && h("wbr"), part]);
+export const code = (text, kind = "") => h(`code.${kind}`, null, breakable(text));
+export const link = (view) => h("a", { href: `#${view.toLowerCase()}` }, view);
 
 export function button(label, onclick, { key, kind = "", ...attributes } = {}) {
   const shortcut = key && h("kbd", { "aria-hidden": "true" }, key.toUpperCase());
@@ -76,16 +84,21 @@ export function modal(label, ...children) {
   return dialog;
 }
 
-export function confirmFirst(question, consequence, label, proceed) {
-  const go = () => (dialog.close(), proceed());
-  const choices = [button("Cancel", () => dialog.close()), button(label, go, { kind: "danger" })];
+/** Whether the person agrees. Cancel has the focus, so that a stray Enter changes nothing. */
+export function agreed(question, consequence, label) {
   const dialog = modal(
     question,
     h("h2", null, question),
-    h("p", null, consequence),
-    h("div.actions", null, choices),
+    h("div.consequence", null, consequence),
+    h(
+      "div.actions",
+      null,
+      button("Cancel", () => dialog.close(), { autofocus: true }),
+      button(label, () => dialog.close("yes"), { kind: "danger" }),
+    ),
   );
   dialog.classList.add("small");
+  return new Promise((done) => dialog.addEventListener("close", () => done(dialog.returnValue === "yes")));
 }
 
 /** What a reload must not lose, in this tab. */

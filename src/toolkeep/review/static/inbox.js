@@ -1,5 +1,6 @@
-import { act, ask, decide, refresh, state, undo } from "./api.js";
-import { button, count, empty, h, heading } from "./dom.js";
+import { act, ask, noTools, refresh, state } from "./api.js";
+import { button, count, empty, h, heading, link } from "./dom.js";
+import { skip, undo } from "./labels.js";
 import { panel } from "./panel.js";
 
 const undoButton = () => button("Undo", () => undo([state.last]), { key: "u", disabled: !state.last });
@@ -25,7 +26,7 @@ function faults({ total, first }) {
 
 function nothing() {
   if (!state.paths.length) {
-    const command = h("code", null, "toolkeep review STORE requests.txt");
+    const command = h("code", null, `toolkeep review ${state.path} requests.txt`);
     const log = h("code", null, "toolkeep serve --log");
     return empty(
       "The inbox has no file",
@@ -35,21 +36,19 @@ function nothing() {
   }
   const again = button("Look for new requests", () => act(() => ask("look-again").then(refresh)));
   const next = state.pending
-    ? ["Go to ", h("a", { href: "#learn" }, "Learn"), ` to teach your ${count(state.pending, "decision")}.`]
+    ? ["Go to ", link("Learn"), ` to teach your ${count(state.pending, "decision")}.`]
     : "Add requests to its files, or try some of your own.";
   return [empty("No request is waiting", next), h("div.actions.centred", null, again, undoButton())];
 }
 
 export async function view(entering) {
   if (entering) await ask("look-again");
+  const title = heading(
+    "Inbox",
+    "The most useful request comes first: one that the model is unsure of, and that is unlike those with a label.",
+  );
+  if (!state.tools) return [title, noTools()];
   const card = await ask("next");
-  const skip = () => act(() => decide("skip", card, [], false, "Skipped."));
-  return [
-    heading(
-      "Inbox",
-      "The most useful request comes first: one that the model is unsure of, and that is unlike those with a label.",
-    ),
-    faults(state.faults),
-    card ? panel(card, h("span.gap"), button("Skip", skip, { key: "s" }), undoButton()) : nothing(),
-  ];
+  const more = [h("span.gap"), button("Skip", () => act(() => skip(card)), { key: "s" }), undoButton()];
+  return [title, faults(state.faults), card ? panel({ ...card, inInbox: true }, more) : nothing()];
 }

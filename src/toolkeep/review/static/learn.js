@@ -1,7 +1,22 @@
-import { act, ask, events, sentence, state, undo } from "./api.js";
-import { calls, listedCase } from "./card.js";
-import { accuracy, button, confirmFirst, count, empty, fill, h, heading, paged, percent } from "./dom.js";
+import { act, ask, events, noTools, sentence, state } from "./api.js";
+import { HELD_OUT, calls, context, labelPair, listedCase } from "./card.js";
+import {
+  accuracy,
+  agreed,
+  button,
+  code,
+  count,
+  empty,
+  fill,
+  h,
+  heading,
+  link,
+  paged,
+  percent,
+} from "./dom.js";
+import { undo } from "./labels.js";
 
+const STRICT = { "(pins)": "pinned", "(corrections)": "an earlier correction" };
 const VERDICTS = { passed: "good", screened: "good", new: "good", harmed: "bad", unchecked: "" };
 const TITLES = {
   done: "The lesson is learned",
@@ -30,13 +45,19 @@ function running() {
 }
 
 function table(findings) {
+  const wrong = ({ verdicts }) =>
+    verdicts?.wrong > 0 && h("small.wrong.below", null, count(verdicts.wrong, "wrong call"));
   const figure = (tally) =>
-    h("td", null, tally ? [percent(accuracy(tally)), h("small", null, ` of ${tally.total}`)] : "–");
+    h(
+      "td",
+      null,
+      tally ? [percent(accuracy(tally)), h("small", null, ` of ${tally.total}`), wrong(tally)] : "–",
+    );
   const row = (own) =>
     h(
       "tr",
       null,
-      h("th", { scope: "row" }, h("code", null, own.tool)),
+      h("th", { scope: "row" }, code(own.tool)),
       figure(own.before),
       figure(own.after),
       h("td", null, h(`span.badge.${VERDICTS[own.verdict]}`, null, own.verdict)),
@@ -46,28 +67,38 @@ function table(findings) {
     null,
     ["Tool", "Before", "After", "Verdict"].map((title) => h("th", { scope: "col" }, title)),
   );
-  return findings.length > 0 && h("table", null, h("thead", null, head), h("tbody", null, findings.map(row)));
+  const all = h("table", null, h("thead", null, head), h("tbody", null, findings.map(row)));
+  return findings.length > 0 && h("div.wide", null, all);
 }
 
-function verdict(job) {
+/** The requests that changed, each once, with pins and corrections first. */
+function losses(findings, pending) {
+  const cases = new Map();
+  const rank = (finding) => Object.keys(STRICT).toReversed().indexOf(finding.tool);
+  for (const finding of findings.toSorted((a, b) => rank(b) - rank(a))) {
+    for (const own of [...finding.broken, ...finding.moved].filter((own) => !cases.has(own.request))) {
+      const decided = pending.find((other) => other.request === own.request);
+      const label = decided && { kind: "decision", calls: decided.calls };
+      cases.set(own.request, { ...own, label, badge: finding.tool.startsWith("(") && STRICT[finding.tool] });
+    }
+  }
+  return [...cases.values()];
+}
+
+function verdict(job, pending) {
   const refused = job.state === "refused";
   const moved = (own) => own.verdict === "harmed" || JSON.stringify(own.before) !== JSON.stringify(own.after);
   const changed = job.findings
     .filter(moved)
     .sort((a, b) => (b.verdict === "harmed") - (a.verdict === "harmed"));
   const same = job.findings.length - changed.length;
-  const cases = [
-    ...new Map(
-      job.findings.flatMap((own) => [...own.broken, ...own.moved]).map((own) => [own.request, own]),
-    ).values(),
-  ];
-  const force = () =>
-    confirmFirst(
-      "Accept the loss?",
-      "The requests that are listed will break. You can roll back under Versions.",
-      "Learn anyway",
-      () => start(true),
-    );
+  const cases = losses(job.findings, pending);
+  const consequence = "The requests that are listed will break. You can roll back under Versions.";
+  const force = async () => (await agreed("Accept the loss?", consequence, "Learn anyway")) && start(true);
+  const next = state.forceable
+    ? " Undo the decisions at fault below, or accept the loss."
+    : " The decisions or the store have changed since, so this may no longer hold. Learn again to see.";
+  const title = `${count(cases.length, "request")} ${refused ? "would break" : "got another answer"}`;
   return h(
     `section.card.outcome.${job.state}`,
     { "aria-label": "Verdict" },
@@ -75,26 +106,15 @@ function verdict(job) {
       "div.body",
       null,
       h("h2", null, TITLES[job.state]),
-      h(
-        "p.message",
-        null,
-        sentence(job.message),
-        refused && " Undo the decisions at fault below, or accept the loss.",
-      ),
+      h("p.message", null, sentence(job.message), refused && next),
       job.warnings.map((warning) => h("p.note.warn", null, sentence(warning))),
       table(changed),
       same > 0 && h("p.quiet", null, `${count(same, "other tool")} scored as before.`),
-      job.advice.map((line) => h("p.quiet", null, line)),
+      job.advice.length > 0 && h("p.note.warn.advice", null, job.advice.join("\n")),
     ),
-    cases.length > 0 && [
-      h(
-        "h3.inset",
-        null,
-        `${count(cases.length, "request")} ${refused ? "would break" : "got another answer"}`,
-      ),
-      paged(cases, (own) => listedCase(own), 6),
-    ],
-    refused && h("div.actions", null, button("Learn anyway", force, { kind: "danger" })),
+    cases.length > 0 && [h("h3.inset", null, title), paged(cases, (own) => listedCase(own, "Answer"), 6)],
+    cases.some((own) => !own.badge) && h("p.quiet.aside", null, HELD_OUT),
+    state.forceable && h("div.actions", null, button("Learn anyway", force, { kind: "danger" })),
   );
 }
 
@@ -102,7 +122,14 @@ const decision = (own) =>
   h(
     "li",
     null,
-    h("div", null, h("p.request.small", { dir: "auto" }, own.request), calls(own.calls)),
+    h(
+      "div",
+      null,
+      context(own),
+      h("p.request.small", { dir: "auto" }, own.request),
+      calls(own.calls),
+      own.label && h("dl.pair", null, labelPair(own.label)),
+    ),
     button("Undo", () => undo([own.key])),
   );
 
@@ -119,12 +146,20 @@ export async function view() {
     disabled: state.job?.state === "running",
   });
   const restore = button("Put them back", () => undo(skipped.map((own) => own.key)), { kind: "link" });
+  const advice = [
+    "Decide on some requests in the ",
+    link("Inbox"),
+    " or in ",
+    link("Try"),
+    ", and teach them here.",
+  ];
   return [
     heading(
       "Learn",
       "The gate checks each lesson against all that the store knew. If it refuses, nothing changes.",
     ),
-    job && (job.state === "running" ? running() : verdict(job)),
+    job && (job.state === "running" ? running() : verdict(job, pending)),
+    !state.tools && noTools(),
     pending.length
       ? h(
           "section.card",
@@ -132,13 +167,7 @@ export async function view() {
           h("div.toolbar", null, h("h2", null, "Not learned yet"), learn),
           paged(pending, decision),
         )
-      : empty("No decision is waiting", [
-          "Decide on some requests in the ",
-          h("a", { href: "#inbox" }, "Inbox"),
-          " or in ",
-          h("a", { href: "#try" }, "Try"),
-          ", and teach them here.",
-        ]),
+      : state.tools > 0 && empty("No decision is waiting", advice),
     skipped.length > 0 && h("p.quiet", null, `You skipped ${count(skipped.length, "request")}. `, restore),
     h("p.quiet", null, "Decisions are saved as you go, in ", h("code", null, file), "."),
   ];

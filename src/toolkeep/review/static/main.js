@@ -15,10 +15,9 @@ const current = () =>
   VIEWS.has(location.hash.slice(1)) ? location.hash.slice(1) : state?.paths.length ? "inbox" : "try";
 let renders = 0;
 
-function typeInto(input) {
-  input?.focus();
-  input?.select();
-}
+/** In Try a letter belongs to the next request, unless it comes straight after Esc. */
+const typing = () => !document.body.classList.contains("escaped") && main.querySelector("[data-typing]");
+const escaped = (on) => document.body.classList.toggle("escaped", on);
 
 async function render(entering) {
   const [number, name] = [++renders, current()];
@@ -36,7 +35,7 @@ async function render(entering) {
   const content = await VIEWS.get(name).view(entering).catch(failed);
   if (number !== renders) return;
   refill(main, content);
-  if (entering) typeInto(main.querySelector("[data-start]"));
+  if (entering) main.querySelector("[data-typing]")?.focus();
 }
 
 function announce(job) {
@@ -60,25 +59,28 @@ events.addEventListener("state", ({ detail: before }) => {
   const moved =
     before && state.job && (before.job?.id !== state.job.id || before.job.state !== state.job.state);
   if (moved) announce(state.job);
-  if (moved || (before && (before.version !== state.version || before.faults.total !== state.faults.total)))
-    render(false);
+  const shown = (own) => [own.version, own.faults.total, own.forceable].join();
+  if (moved || (before && shown(before) !== shown(state))) render(false);
 });
 events.addEventListener("refresh", ({ detail: done }) => render(false).then(done));
 addEventListener("hashchange", () => (tell(), complain(null), render(true)));
 
+addEventListener("pointerdown", () => escaped(false));
 addEventListener("keydown", (event) => {
-  const dialog = document.querySelector("dialog[open]");
-  if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Escape" && !dialog) main.focus();
-    return;
-  }
+  const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
+  const box = !dialog && typing();
+  if (event.key === "Shift") return;
+  escaped(event.key === "Escape" && !dialog && !event.isComposing);
+  if (event.key === "Escape" && !dialog && !event.isComposing) main.focus({ preventScroll: true });
+  if (event.target.matches("input, textarea, select")) return;
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const target = [...(dialog ?? document).querySelectorAll("[data-key]")].find(
     (own) => own.dataset.key === event.key.toLowerCase(),
   );
+  if (box && /^\S$/u.test(event.key)) return box.focus();
   if (!target) return;
   event.preventDefault();
-  if (target.matches("input")) typeInto(target);
+  if (target.matches("input")) (target.focus(), target.select());
   else target.click();
 });
 

@@ -1,9 +1,10 @@
-import { act, ask, complain, sentence } from "./api.js";
-import { calls, request } from "./card.js";
+import { act, ask, complain, noTools, state } from "./api.js";
+import { calls, context, labelPair, pair, request } from "./card.js";
 import {
   accuracy,
+  agreed,
   button,
-  confirmFirst,
+  code,
   count,
   empty,
   h,
@@ -14,50 +15,85 @@ import {
   refill,
 } from "./dom.js";
 import { correct } from "./editor.js";
+import { unpin } from "./labels.js";
+import { againstFloor } from "./plot.js";
 
 const PAGE = 30;
 const LISTS = {
   misses: [
     "Misses",
     "No miss",
-    "Every example is answered rightly. Label requests in the Inbox to find what it cannot do yet.",
+    "Every example that has a score is answered rightly. Label requests in the Inbox to find what it cannot do yet.",
   ],
   doubtful: [
     "Doubtful labels",
     "No doubtful label",
     "The other examples do not speak firmly against any label.",
   ],
-  examples: ["All examples", "No example", "Teach the store a tool with toolkeep learn."],
+  examples: ["All examples", "No example", "Label requests in the Inbox or in Try, and learn them."],
   pins: ["Pins", "No pin", "Pin a request in Try, and the gate refuses any update that breaks it."],
 };
 
-function erase(card) {
+const UNSCORED = [
+  "No example has a score",
+  "A tool is scored once it has a few examples. Label some in the Inbox or in Try, and learn them.",
+];
+let search = kept.get("search") ?? { among: "misses", text: "", limit: PAGE };
+
+async function erase(card) {
   const consequence = `"${card.request}" is removed from every version, and what learned from it is trained again. No rollback brings it back.`;
-  confirmFirst("Erase this example for good?", consequence, "Erase", () =>
-    act(() => ask("erase", { subject: card.subject })),
-  );
+  if (await agreed("Erase this example for good?", consequence, "Erase"))
+    act(() => ask("erase", { subject: card.subject }));
 }
 
 function example(card, among) {
-  const unpin = () => act(() => ask("pin?remove=true", { subject: card.subject, calls: card.calls }));
-  const label = [h("dt", null, "Label"), h("dd", null, calls(card.calls))];
-  const why = card.wrong?.problem && h("small", null, card.wrong.problem);
-  const wrong = card.wrong && [
-    h("dt", null, "Answer"),
-    h("dd.wrong", null, calls(card.wrong.calls, card.calls), why),
+  const { miss } = card;
+  const sure = miss && h("small", null, `at a confidence of ${percent(miss.confidence)}`);
+  const answer = miss && [
+    pair(
+      "Held out",
+      h("div.wrong", null, calls(miss.calls, card.calls)),
+      miss.problem && h("small", null, miss.problem),
+      miss.calls.length > 0 && sure,
+    ),
+    miss.held.length > 0 && pair("Held back", calls(miss.held, card.calls), sure),
   ];
-  const decided = card.decided && h("a", { href: "#learn" }, "Your fix is waiting to be learned.");
-  const fix = [button("Fix", () => correct(card)), card.stored && button("Erase", () => erase(card))];
+  const facts = [among !== "pins" && [pair("Label", calls(card.calls)), answer], labelPair(card.label)];
   return h(
     "li",
     null,
-    h("div", null, request(card, "small"), h("dl.pair", null, label, wrong), decided),
-    h("div.actions", null, among === "pins" ? button("Unpin", unpin) : fix),
+    h("div", null, context(card), request(card, "small"), h("dl.pair", null, facts)),
+    h(
+      "div.actions",
+      null,
+      button("Fix", () => correct(card)),
+      card.label?.kind === "pin" && button("Unpin", () => unpin(card)),
+      among !== "pins" && card.stored && button("Erase", () => erase(card)),
+    ),
   );
 }
 
+/** The misses come with the wrong calls first, and each kind gets a heading. */
+function rows(found, among) {
+  const groups = Map.groupBy(found, (card) => among === "misses" && card.miss.verdict);
+  return [...groups].map(([verdict, cards]) => [
+    verdict && h("h3.inset", null, verdict === "wrong" ? "Wrong calls" : "Missed calls"),
+    h(
+      "ul.rows",
+      null,
+      cards.map((card) => example(card, among)),
+    ),
+  ]);
+}
+
+function lead({ scored, verdicts: { wrong = 0, missed = 0 } }) {
+  if (!scored) return "This version has no scores.";
+  const right = percent((scored - wrong - missed) / scored);
+  return `Of ${count(scored, "example")}, each answered as if it had not been learned, ${right} are right, with ${count(wrong, "wrong call")} and ${count(missed, "missed call")}.`;
+}
+
 export async function view() {
-  let search = kept.get("search") ?? { among: "misses", text: "", limit: PAGE };
+  if (!state.tools) return [heading("Misses", "Where the store goes wrong."), noTools()];
   let searches = 0;
   const [tabs, results] = [h("div.segments", { role: "group", "aria-label": "Lists" }), h("div")];
   const NO_FILTER = { tool: null, argument: null, instead: null };
@@ -71,7 +107,7 @@ export async function view() {
   }
   const change = (changes) => update(changes).catch(complain);
 
-  function show({ sizes, total, found }) {
+  function show({ scored, sizes, total, found }) {
     const tab = ([among, [label]]) =>
       button(
         [label, h("span.count", null, sizes[among].toLocaleString("en"))],
@@ -86,7 +122,9 @@ export async function view() {
     const none =
       search.text || filter
         ? ["Nothing matches", "Search for other words, or look under All examples."]
-        : LISTS[search.among].slice(1);
+        : !scored && ["misses", "doubtful"].includes(search.among)
+          ? UNSCORED
+          : LISTS[search.among].slice(1);
     refill(tabs, Object.entries(LISTS).map(tab));
     refill(
       results,
@@ -95,27 +133,24 @@ export async function view() {
           "p.filter",
           null,
           "Only ",
-          h("code", null, filter),
+          code(filter.filter(Boolean).join("")),
           button("Show all", () => change(NO_FILTER), { kind: "link" }),
         ),
-      total
-        ? h(
-            "ul.rows",
-            null,
-            found.map((card) => example(card, search.among)),
-          )
-        : empty(...none),
+      total ? rows(found, search.among) : empty(...none),
       total > found.length &&
         button("Show more", () => change({ limit: search.limit + PAGE }), { kind: "more" }),
     );
   }
 
   function summary(title, nothing, rows) {
+    // The list may be far below, where nobody would see it change.
+    const only = (filter) =>
+      change({ among: "misses", ...NO_FILTER, ...filter }).then(() => list.scrollIntoView());
     const item = ([filter, ...content]) =>
       h(
         "li",
         null,
-        button(content, () => change({ among: "misses", ...NO_FILTER, ...filter }), { kind: "entry" }),
+        button(content, () => only(filter), { kind: "entry" }),
       );
     return h(
       "section.card.summary",
@@ -125,9 +160,9 @@ export async function view() {
     );
   }
 
-  const { overall, tools, arguments: wrong, confusions, unscored } = await update({ limit: search.limit });
-  const [name, figure] = [(...text) => h("code", null, text), (text) => h("b", null, text)];
-  const lead = `${percent(accuracy(overall))} of ${count(overall.total, "case")} are right, each answered as if it had not been learned.`;
+  const scores = await update({ limit: search.limit });
+  const { tools, arguments: wrong, confusions, unscored } = scores;
+  const figure = (text) => h("b", null, text);
   const box = h("input", {
     type: "search",
     id: "search",
@@ -137,9 +172,13 @@ export async function view() {
     "data-key": "/",
     oninput: () => change({ text: box.value }),
   });
+  const list = h("section.card", { "aria-label": "Examples" }, h("div.toolbar", null, tabs, box), results);
   return [
-    heading("Misses", unscored ? `This version has no scores. ${sentence(unscored)}.` : lead),
-    !unscored &&
+    heading("Misses", lead(scores)),
+    unscored.length > 0 &&
+      h("p.note.warn", null, "Too few examples for a score: ", code(unscored.join(", "))),
+    scores.scored > 0 && againstFloor(scores),
+    scores.scored > 0 &&
       h(
         "div.summaries",
         null,
@@ -148,7 +187,7 @@ export async function view() {
           "",
           tools.map((own) => [
             { tool: own.tool },
-            name(own.tool),
+            code(own.tool),
             meter(accuracy(own)),
             figure(percent(accuracy(own))),
           ]),
@@ -156,18 +195,18 @@ export async function view() {
         summary(
           "Wrong arguments",
           "No argument is wrong.",
-          wrong.map(([tool, argument, n]) => [{ tool, argument }, name(`${tool} · ${argument}`), figure(n)]),
+          wrong.map(([tool, argument, n]) => [{ tool, argument }, code(`${tool} · ${argument}`), figure(n)]),
         ),
         summary(
           "Confused tools",
           "No tool is taken for another.",
           confusions.map(([tool, instead, n]) => [
             { tool, instead },
-            name(`${tool} → ${instead}`),
+            code(`${tool} → ${instead}`),
             figure(n),
           ]),
         ),
       ),
-    h("section.card", { "aria-label": "Examples" }, h("div.toolbar", null, tabs, box), results),
+    list,
   ];
 }

@@ -1,77 +1,126 @@
-// Accuracy by tool over versions. A line joins each version to the one that it came from.
+// The two plots: accuracy by tool over versions, and wrong and missed calls against the floor.
 
-import { accuracy, button, h, percent } from "./dom.js";
+import { accuracy, breakable, button, count, h, percent } from "./dom.js";
 
-const [HEIGHT, TOP, BOTTOM] = [250, 12, 218];
-const [HUES, MOST_LABELS] = [6, 12];
+const [TOP, BELOW, MOST_LABELS] = [22, 32, 8];
+/** In degrees. Each colour is far from the last, and from all before it. */
+const GOLDEN_ANGLE = 137.5;
+const SOLID = 8;
+const NO_CALL = "(no call)";
 
-export function plot(history) {
-  const versions = history.filter((entry) => Object.keys(entry.scores).length);
-  const tools = [...new Set(versions.flatMap((entry) => Object.keys(entry.scores)))]
-    .filter((name) => !/^\((pins|corrections)\)$/.test(name))
-    .sort();
-  const lowest = versions.reduce(
-    (low, entry) => Math.min(low, ...tools.map((tool) => entry.scores[tool]?.accuracy ?? 1)),
-    1,
+/** A plot's frame, from `low` to `high`. Across it, a place is a share from 0 to 1. */
+function frame(title, height, [low, high], format) {
+  const x = (share) => `${4 + 92 * share}%`;
+  const y = (value) => height - BELOW - ((value - low) / (high - low)) * (height - BELOW - TOP);
+  const text = (at, level, words, anchor = "middle") =>
+    h("text", { x: at, y: level, "text-anchor": anchor }, words);
+  const grid = [0, 1, 2, 3, 4]
+    .map((step) => low + (step * (high - low)) / 4)
+    .map((value) => [
+      h("line.grid", { x1: 0, x2: "100%", y1: y(value), y2: y(value) }),
+      text(-8, y(value) + 4, format(value), "end"),
+    ]);
+  return {
+    draw: (...parts) => h("svg", { height, role: "img", "aria-label": title }, grid, parts),
+    label: (at, words) => text(x(at), height - 10, words),
+    guide: (at, words) => [
+      h("line.guide", { x1: x(at), x2: x(at), y1: TOP - 6, y2: y(low) }),
+      text(x(at), 11, words),
+    ],
+    point: ([at, value], from, told) => [
+      from && h("line", { x1: x(from[0]), y1: y(from[1]), x2: x(at), y2: y(value) }),
+      h("circle", { cx: x(at), cy: y(value), r: 4 }, h("title", null, told)),
+    ],
+  };
+}
+
+export function againstFloor({ curve, floors }) {
+  const title = "Wrong and missed calls against the floor";
+  // At the highest floors nearly every call is missed, and that would flatten the rest.
+  const points = curve.filter(([floor]) => floor < 1);
+  const most = Math.max(1, ...points.flatMap(([, ...numbers]) => numbers));
+  const plot = frame(title, 200, [0, 4 * Math.ceil(most / 4)], String);
+  const kinds = [
+    ["bad", "wrong call"],
+    ["hue0.dashed", "missed call"],
+  ];
+  const series = kinds.map(([kind, noun], column) => {
+    const place = (row) => row && [row[0], row[column + 1]];
+    const told = (row) => `${count(row[column + 1], noun)} at a floor of ${row[0]}`;
+    return h(
+      `g.series.${kind}`,
+      null,
+      points.map((row, at) => plot.point(place(row), place(points[at - 1]), told(row))),
+    );
+  });
+  return h(
+    "section.card.plot",
+    null,
+    h("h3", null, title),
+    plot.draw(
+      [0, 0.2, 0.4, 0.6, 0.8, 1].map((floor) => plot.label(floor, floor)),
+      floors.map((floor) => plot.guide(floor, "default")),
+      series,
+    ),
+    h(
+      "div.legend",
+      null,
+      kinds.map(([kind, noun]) => h(`span.${kind}`, null, `${noun}s`)),
+    ),
   );
-  const floor = lowest >= 0.8 ? 0.8 : lowest >= 0.6 ? 0.6 : 0;
-  const x = (entry) =>
-    `${versions.length > 1 ? 4 + (92 * versions.indexOf(entry)) / (versions.length - 1) : 50}%`;
-  const y = (share) => BOTTOM - ((share - floor) / (1 - floor)) * (BOTTOM - TOP);
-  const hue = (at) => (tools.length <= HUES ? `hue${at}` : "many");
+}
 
-  function series(tool, at) {
-    const before = (entry) => {
-      const parent = history.find((own) => own.version === entry.parent);
-      return parent && (parent.scores[tool] ? parent : before(parent));
-    };
-    const marks = versions
-      .filter((entry) => entry.scores[tool])
-      .map((entry) => {
-        const [tally, from] = [entry.scores[tool], before(entry)];
-        const told = h(
-          "title",
-          null,
-          `${tool}, version ${entry.version}: ${tally.correct} of ${tally.total} right`,
-        );
-        return [
-          from &&
-            h("line", {
-              x1: x(from),
-              y1: y(from.scores[tool].accuracy),
-              x2: x(entry),
-              y2: y(tally.accuracy),
-            }),
-          h("circle", { cx: x(entry), cy: y(tally.accuracy), r: 4 }, told),
-        ];
-      });
-    return h(`g.series.${hue(at)}`, null, marks);
+/** Only the current version's tools, each with the score that holds for it. Null if none has one. */
+export function overVersions(history, lineage) {
+  const title = "Held-out accuracy by tool, with no floor";
+  const entries = new Map(history.map((entry) => [entry.version, entry]));
+  // A version that does not tell wrong calls apart also counts the built-in small talk under no call.
+  const holds = (tally, tool) => tally?.total && (tool !== NO_CALL || tally.wrong !== null);
+  const scored = (entry, tool) =>
+    entry && (holds(entry.scores[tool], tool) ? entry : scored(entries.get(entry.parent), tool));
+  const current = entries.get(lineage[0]);
+  const tools = current.tools.filter((tool) => scored(current, tool)).sort();
+  if (current.scores[NO_CALL] && scored(current, NO_CALL)) tools.push(NO_CALL);
+  if (!tools.length) return null;
+  const versions = history.filter(
+    (entry) => entry === current || tools.some((tool) => scored(entry, tool) === entry),
+  );
+  const lowest = Math.min(
+    ...versions.map((entry) => Math.min(...tools.map((tool) => entry.scores[tool]?.accuracy ?? 1))),
+  );
+  const plot = frame(title, 250, [lowest >= 0.8 ? 0.8 : lowest >= 0.6 ? 0.6 : 0, 1], percent);
+  const across = (entry) => (versions.length > 1 ? versions.indexOf(entry) / (versions.length - 1) : 0.5);
+
+  function painted(node, at) {
+    node.classList.add("wheel", at % (2 * SOLID) < SOLID ? "solid" : "dashed");
+    node.style.setProperty("--turn", 255 + at * GOLDEN_ANGLE);
+    return node;
   }
 
-  const grid = [0, 1, 2, 3, 4]
-    .map((step) => floor + (step * (1 - floor)) / 4)
-    .map((share) => [
-      h("line.grid", { x1: 0, x2: "100%", y1: y(share), y2: y(share) }),
-      h("text", { x: -8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
-    ]);
+  // A line joins each version to the one that it came from.
+  const lines = tools.map((tool, at) => {
+    const place = (entry) => entry && [across(entry), entry.scores[tool].accuracy];
+    const point = (entry) => {
+      const { correct, total } = entry.scores[tool];
+      const told = `${tool}, version ${entry.version}: ${correct} of ${total} right`;
+      return plot.point(place(entry), place(scored(entries.get(entry.parent), tool)), told);
+    };
+    return painted(
+      h("g.series", null, versions.filter((entry) => scored(entry, tool) === entry).map(point)),
+      at,
+    );
+  });
   const labels = versions
     .filter((_, at) => at % Math.ceil(versions.length / MOST_LABELS) === 0)
-    .map((entry) => h("text", { x: x(entry), y: HEIGHT - 10, "text-anchor": "middle" }, `v${entry.version}`));
-  const lines = tools.map(series);
-  const svg = h(
-    "svg",
-    { height: HEIGHT, role: "img", "aria-label": "Accuracy by tool over versions" },
-    grid,
-    labels,
-    lines,
-  );
+    .map((entry) => plot.label(across(entry), `v${entry.version}`));
+  const svg = plot.draw(labels, plot.guide(across(current), "current"), lines);
 
   const keys = tools.map((tool, at) => {
-    const latest = versions.findLast((entry) => entry.scores[tool]).scores[tool];
-    return button([tool, h("b", null, percent(accuracy(latest)))], () => single(at), {
-      kind: hue(at),
-      "aria-pressed": "false",
-    });
+    const figure = h("b", null, percent(accuracy(scored(current, tool).scores[tool])));
+    return painted(
+      button([h("span", null, breakable(tool)), figure], () => single(at), { "aria-pressed": "false" }),
+      at,
+    );
   });
   function single(chosen) {
     const on = keys[chosen].ariaPressed === "false";
@@ -79,5 +128,5 @@ export function plot(history) {
     lines.forEach((line, at) => line.classList.toggle("chosen", on && at === chosen));
     svg.append(lines[chosen]);
   }
-  return h("section.card.plot", null, h("h3", null, "Accuracy by tool"), svg, h("div.legend", null, keys));
+  return h("section.card.plot", null, h("h3", null, title), svg, h("div.legend", null, keys));
 }

@@ -19,6 +19,7 @@ export function selector(words, changed) {
       if (to === undefined) return;
       event.preventDefault();
       select(to, event.shiftKey);
+      node.querySelector(`[data-word="${to}"]`).scrollIntoView({ block: "nearest" });
     },
     onpointerdown: (event) => pointAt(event, event.shiftKey),
     onpointermove: (event) => event.buttons === 1 && pointAt(event, true),

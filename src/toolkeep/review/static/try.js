@@ -1,73 +1,94 @@
-import { act, ask, refresh, sentence, state } from "./api.js";
-import { empty, h, heading, kept } from "./dom.js";
+// A conversation with the store. Its last request is the one that can be decided on.
+
+import { act, ask, noTools, refresh, sentence, state, tell } from "./api.js";
+import { button, empty, h, heading, kept } from "./dom.js";
 import { panel } from "./panel.js";
 
-async function result() {
-  const asked = kept.get("asked");
-  if (!asked)
+const typed = kept.get("typed") ?? { request: "", system: "", now: "" };
+const values = () => Object.fromEntries(new FormData(form));
+
+function send(after) {
+  act(async () => {
+    const said = values();
+    // What is typed while it answers is the next request.
+    box.value = "";
+    try {
+      kept.set("subject", await ask("say", { ...said, after }));
+    } catch (error) {
+      box.value = said.request + box.value;
+      throw error;
+    }
+    kept.set("typed", values());
+    tell();
+    await refresh();
+    box.scrollIntoView({ block: "nearest" });
+  });
+}
+
+const startOver = () => act(() => (kept.set("subject", null), refresh().then(() => box.focus())));
+
+const box = h("input", {
+  name: "request",
+  id: "request",
+  value: typed.request,
+  required: true,
+  "aria-label": "Request",
+  autocomplete: "off",
+  "data-key": "/",
+  "data-typing": true,
+  onkeydown(event) {
+    if (event.key !== "Enter" || !event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (form.reportValidity()) send(null);
+  },
+});
+const system = { name: "system", id: "system", rows: 2, placeholder: "Devices: Porch Lamp, Radio" };
+const form = h(
+  "form.ask",
+  {
+    onsubmit: (event) => (event.preventDefault(), send(kept.get("subject"))),
+    oninput: () => kept.set("typed", values()),
+  },
+  h("div.line", null, box, h("button.primary", null, "Ask")),
+  h(
+    "small.keys",
+    null,
+    "Enter goes on with the conversation, and Shift+Enter starts a new one. For a button's letter, press Esc first.",
+  ),
+  h(
+    "details",
+    { open: Boolean(typed.system || typed.now) },
+    h("summary", null, "System message and time"),
+    h(
+      "div.setting",
+      null,
+      h("label", null, "System message", h("textarea", system, typed.system)),
+      h(
+        "label",
+        null,
+        "Asked at",
+        h("input", { name: "now", id: "now", type: "datetime-local", value: typed.now }),
+      ),
+    ),
+  ),
+);
+
+async function result(subject) {
+  if (!subject)
     return empty(
       "Ask it something",
       "Type a request as your users would. You will see the call, and the words behind each argument.",
     );
-  return ask("try", asked).then(panel, (error) =>
-    h("p.note.bad", { role: "alert" }, sentence(error.message)),
+  const again = button("New conversation", startOver, { key: "x" });
+  return ask("answer", subject).then(
+    (card) => panel(card, [h("span.gap"), again]),
+    (error) => [h("p.note.bad", { role: "alert" }, sentence(error.message)), h("div.actions", null, again)],
   );
 }
 
 export async function view() {
-  const outcome = await result();
-  const typed = kept.get("typed") ?? { request: "", system: "", now: "" };
-  const values = () => Object.fromEntries(new FormData(form));
-  function submit(event) {
-    event.preventDefault();
-    kept.set("asked", values());
-    // The focus leaves the text, so that one key can decide on the answer.
-    act(() => refresh().then(() => document.querySelector("main").focus()));
-  }
-  const form = h(
-    "form.ask",
-    { onsubmit: submit, oninput: () => kept.set("typed", values()) },
-    h(
-      "div.line",
-      null,
-      h("input", {
-        name: "request",
-        id: "request",
-        value: typed.request,
-        required: true,
-        "aria-label": "Request",
-        placeholder: "Type a request",
-        autocomplete: "off",
-        "data-key": "/",
-        "data-start": true,
-      }),
-      h("button.primary", null, "Ask"),
-    ),
-    h(
-      "details",
-      { open: Boolean(typed.system || typed.now) },
-      h("summary", null, "System message and time"),
-      h(
-        "div.setting",
-        null,
-        h(
-          "label",
-          null,
-          "System message",
-          h(
-            "textarea",
-            { name: "system", id: "system", rows: 2, placeholder: "Devices: Porch Lamp, Radio" },
-            typed.system,
-          ),
-        ),
-        h(
-          "label",
-          null,
-          "Asked at",
-          h("input", { name: "now", id: "now", type: "datetime-local", value: typed.now }),
-        ),
-      ),
-    ),
-  );
-  return [heading("Try a request", `Version ${state.version} answers. No tool is run.`), form, outcome];
+  const subject = kept.get("subject");
+  const content = state.tools ? [await result(subject), form] : noTools();
+  box.placeholder = subject ? "Reply, or go on" : "Type a request";
+  return [heading("Try a conversation", `Version ${state.version} answers. No tool is run.`), content];
 }

@@ -1,7 +1,7 @@
-import { act, ask, sentence, state } from "./api.js";
-import { listedCase } from "./card.js";
-import { button, count, empty, fill, h, heading, paged } from "./dom.js";
-import { plot } from "./plot.js";
+import { act, ask, noTools, sentence, state } from "./api.js";
+import { HELD_OUT, listedCase } from "./card.js";
+import { button, count, empty, fill, h, heading, link, paged } from "./dom.js";
+import { overVersions } from "./plot.js";
 
 async function compare(entry, place) {
   fill(place, h("p.quiet", null, `Comparing it with version ${entry.parent}…`));
@@ -12,9 +12,14 @@ async function compare(entry, place) {
       h(`h3.${kind}`, null, `${title} ${count(cases.length, "case")}`),
       paged(cases, (own) => listedCase(own, label), 8),
     );
+  const found = ({ mended, broken }) => [
+    h("p.quiet", null, HELD_OUT),
+    part("Mended", "good", mended, "Held out, before"),
+    part("Broke", "bad", broken, "Held out"),
+  ];
+  const none = h("p.quiet", null, "It has too few examples to be compared.");
   await ask(`changes/${entry.version}/${entry.parent}`).then(
-    ({ mended, broken }) =>
-      fill(place, part("Mended", "good", mended, "Before"), part("Broke", "bad", broken, "Answer")),
+    (changes) => fill(place, changes.scored ? found(changes) : none),
     (error) => fill(place, h("p.note.warn", null, sentence(error.message))),
   );
 }
@@ -57,15 +62,17 @@ function version(entry, lineage) {
 
 export async function view() {
   const { history, lineage } = await ask("versions");
-  const scored = history.some((entry) => Object.keys(entry.scores).length);
+  const advice = [
+    "A tool is scored once it has a few examples. Label some in the ",
+    link("Inbox"),
+    ", and learn them.",
+  ];
   return [
     heading(
       "Versions",
       "Every change makes a version. A rollback deletes nothing, so you can go forward again.",
     ),
-    scored
-      ? plot(history)
-      : empty("No scores yet", "Teach the store a tool with toolkeep learn, and its accuracy is drawn here."),
+    state.tools ? overVersions(history, lineage) || empty("No scores yet", advice) : noTools(),
     h(
       "section.card",
       null,
