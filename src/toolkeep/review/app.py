@@ -1,6 +1,7 @@
 """The page's routes. They are its own, and no part of the public API."""
 
 import json
+import shlex
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from importlib.resources import files
@@ -66,7 +67,7 @@ def _state(desk: Desk) -> Json:
     return {
         "store": desk.store.resolve().name,
         "version": desk.snapshot.version,
-        "path": str(desk.store),
+        "path": shlex.quote(str(desk.store)),
         "tools": len(desk.snapshot.catalog),
         "waiting": len(desk.inbox),
         "reading": desk.inbox.reading is not None,

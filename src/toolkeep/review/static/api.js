@@ -73,5 +73,5 @@ export const noTools = () =>
   empty(
     "The store has no tools",
     ["Add some in a terminal: ", h("code", null, `toolkeep learn ${state.path} tools.json`)],
-    "They need no examples. This page follows by itself, and you can then try and correct them.",
+    "The default engine needs no examples for them. You can then try and correct them here.",
   );

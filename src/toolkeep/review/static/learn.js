@@ -46,7 +46,7 @@ function running() {
 
 function table(findings) {
   const wrong = ({ verdicts }) =>
-    verdicts?.wrong > 0 && h("small.wrong.below", null, count(verdicts.wrong, "wrong call"));
+    verdicts && h(`small.below.${verdicts.wrong ? "wrong" : ""}`, null, count(verdicts.wrong, "wrong call"));
   const figure = (tally) =>
     h(
       "td",
@@ -91,7 +91,7 @@ function verdict(job, pending) {
   const changed = job.findings
     .filter(moved)
     .sort((a, b) => (b.verdict === "harmed") - (a.verdict === "harmed"));
-  const same = job.findings.length - changed.length;
+  const same = job.findings.filter((own) => own.before && !moved(own)).length;
   const cases = losses(job.findings, pending);
   const consequence = "The requests that are listed will break. You can roll back under Versions.";
   const force = async () => (await agreed("Accept the loss?", consequence, "Learn anyway")) && start(true);

@@ -51,7 +51,7 @@ function example(card, among) {
   const sure = miss && h("small", null, `at a confidence of ${percent(miss.confidence)}`);
   const answer = miss && [
     pair(
-      "Held out",
+      "Answer",
       h("div.wrong", null, calls(miss.calls, card.calls)),
       miss.problem && h("small", null, miss.problem),
       miss.calls.length > 0 && sure,
