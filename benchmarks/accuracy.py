@@ -60,7 +60,9 @@ def figures(outcomes):
 def run(groups, out, most, options):
     outcomes, seconds = [], []
     for number, folders in enumerate(groups):
-        tools, train, test = (sum(own, []) for own in zip(*(split(f, most, options.dev) for f in folders), strict=True))
+        tools, train, test = (
+            sum(own, []) for own in zip(*(split(f, most, options.dev) for f in folders), strict=True)
+        )
         shutil.rmtree(store := out / f"store-{most}-{number}", ignore_errors=True)
         toolkeep.init(store, encoder=options.encoder)
         began = time.perf_counter()
@@ -83,6 +85,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if not (folders := sorted(path.parent for path in options.set.rglob("tools.json"))):
         parser.error(f"{options.set} has no tools.json")
-    results, groups = commands.Results(options.out), [[one] for one in folders] if options.apart else [folders]
+    results, groups = (
+        commands.Results(options.out),
+        [[one] for one in folders] if options.apart else [folders],
+    )
     for most in options.examples:
         results.keep(most, partial(run, groups, options.out, most, options))

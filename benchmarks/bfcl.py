@@ -31,7 +31,9 @@ def same(given, wanted):
     if isinstance(wanted, list):
         return isinstance(given, list) and len(given) == len(wanted) and all(map(same, given, wanted))
     if isinstance(wanted, str) and isinstance(given, str):
-        first, second = (re.sub(r"[ ,./\-_*^]", "", text).lower().replace("'", '"') for text in (given, wanted))
+        first, second = (
+            re.sub(r"[ ,./\-_*^]", "", text).lower().replace("'", '"') for text in (given, wanted)
+        )
         return first == second
     return given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
 
@@ -61,10 +63,14 @@ def theirs(model):
 
         def ask(messages, tools):
             names = {api_name(tool.name): tool.name for tool in tools}
-            offered = [toolkeep.Tool(api_name(t.name), t.description, t.parameters).to_openai() for t in tools]
+            offered = [
+                toolkeep.Tool(api_name(t.name), t.description, t.parameters).to_openai() for t in tools
+            ]
             made = (call["function"] for call in server.reply(messages, offered).get("tool_calls") or ())
             try:
-                return [toolkeep.Call(names.get(f["name"], f["name"]), json.loads(f["arguments"])) for f in made]
+                return [
+                    toolkeep.Call(names.get(f["name"], f["name"]), json.loads(f["arguments"])) for f in made
+                ]
             except ValueError:
                 return [toolkeep.Call("unreadable")]
 
@@ -72,7 +78,9 @@ def theirs(model):
 
 
 def lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []
+    return (
+        [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()] if path.exists() else []
+    )
 
 
 def score(ask, data, name, every, out):

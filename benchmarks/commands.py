@@ -7,7 +7,6 @@ import sys
 import time
 
 import toolkeep
-from toolkeep.data.reading.inputs import read_inputs
 
 
 def parser(description):
@@ -35,6 +34,10 @@ def teach(store, *paths):
 
 
 def score(caller, *paths):
+    from toolkeep.data.reading.inputs import (
+        read_inputs,  # Timing an earlier release needs no reader of files.
+    )
+
     inputs = read_inputs(paths, caller.version.known)
     return caller.score(inputs.test or inputs.train)
 

@@ -11,8 +11,7 @@ from typing import Any
 
 import notation
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logsumexp
+import torch
 
 from toolkeep.data.example import Example
 from toolkeep.dialogue.decision import decide
@@ -103,13 +102,22 @@ def _fit_weights(backbone: Backbone, catalogs: Sequence[notation.Catalog]) -> li
                 cues.append(np.pad(list(map(fit.cues, reads)), ((0, spare + 1), (0, 0))))
                 offsets.append([*(math.log(one.prior) for one in candidates), *[-99] * spare, 0])
                 wanted.append(names.index(row.tool) if row.sign == "+" else _CANDIDATES)
-    table = np.array(cues)
+    table, weights = (
+        torch.tensor(np.array(cues)),
+        torch.tensor(Card().fit, dtype=torch.double, requires_grad=True),
+    )
+    search = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
-    def surprise(weights: np.ndarray) -> float:
-        logits = table @ weights + offsets
-        return float((logsumexp(logits, 1) - logits[np.arange(len(wanted)), wanted]).mean())
+    def surprise() -> torch.Tensor:
+        search.zero_grad()
+        loss = torch.nn.functional.cross_entropy(
+            table @ weights + torch.tensor(offsets), torch.tensor(wanted)
+        )
+        loss.backward()
+        return loss
 
-    return minimize(surprise, Card().fit).x.round(3).tolist()
+    search.step(surprise)
+    return [round(weight, 3) for weight in weights.tolist()]
 
 
 def score(folder: Path, catalogs: Sequence[notation.Catalog]) -> dict[str, Any]:

@@ -105,7 +105,11 @@ def test_a_request_past_the_readers_window_is_read_whole(caller):
 def test_an_objects_fields_and_a_list_are_filled():
     address = {"type": "object", "properties": {"street": {"type": "string"}, "city": {"type": "string"}}}
     items = {"type": "array", "items": {"type": "string"}, "description": "The groceries to deliver."}
-    tool = Tool("deliver", "Deliver groceries.", {"type": "object", "properties": {"address": address, "items": items}})
+    tool = Tool(
+        "deliver",
+        "Deliver groceries.",
+        {"type": "object", "properties": {"address": address, "items": items}},
+    )
     answer = toolkeep.Caller(tools=[tool], floor=0).call("Deliver milk and eggs to Baker Street in London")
     arguments = {"address": {"street": "Baker Street", "city": "London"}, "items": ["milk", "eggs"]}
     assert answer.calls == (Call("deliver", arguments),)
@@ -115,11 +119,15 @@ def test_a_store_learns_definitions_alone_and_a_retired_tool_stays_uncalled(tmp_
     toolkeep.init(tmp_path)
     toolkeep.learn(tmp_path, tools=toolkeep.Caller(tools=TOOLS[:2]).catalog.values())
     assert toolkeep.status(tmp_path).untested == ["set_timer", "get_weather"]
-    assert toolkeep.Caller(tmp_path).call("Set a timer for 5 minutes").calls == (Call("set_timer", {"minutes": 5}),)
+    assert toolkeep.Caller(tmp_path).call("Set a timer for 5 minutes").calls == (
+        Call("set_timer", {"minutes": 5}),
+    )
     toolkeep.retire(tmp_path, "set_timer")
     caller = toolkeep.Caller(tmp_path)
     assert caller.call("Set a timer for 5 minutes", tools=TOOLS).calls == ()
-    assert caller.call("Cancel order 48213", tools=TOOLS).calls == (Call("cancel_order", {"order_id": "48213"}),)
+    assert caller.call("Cancel order 48213", tools=TOOLS).calls == (
+        Call("cancel_order", {"order_id": "48213"}),
+    )
 
 
 def test_a_store_keeps_the_reader_that_it_was_made_with(tmp_path):

@@ -17,9 +17,16 @@ def tool(name, description, required, **properties):
 ROOM = {"type": "string", "enum": ["Kitchen", "Study", "Bedroom"], "description": "The room"}
 DEGREES = {"type": "number", "description": "The new temperature, in degrees"}
 HEAT = tool("set_thermostat", "Set a room's temperature", ["room", "degrees"], room=ROOM, degrees=DEGREES)
-CANCEL = tool("cancel_order", "Cancel an order", ["order_id"], order_id={"type": "string", "description": "The order's number"})
+CANCEL = tool(
+    "cancel_order",
+    "Cancel an order",
+    ["order_id"],
+    order_id={"type": "string", "description": "The order's number"},
+)
 ORDERS = tool("list_orders", "List the customer's orders", [])
-TABLE = tool("book_table", "Book a table", ["time"], time={"type": "string", "format": "time", "description": "When"})
+TABLE = tool(
+    "book_table", "Book a table", ["time"], time={"type": "string", "format": "time", "description": "When"}
+)
 TOOLS = [HEAT, CANCEL, ORDERS, TABLE]
 NOW = datetime.fromisoformat("2027-03-10T09:00Z")
 
@@ -69,7 +76,10 @@ CONVERSATIONS = {
     "thanks": ((*HEATED, "Thanks, that's all"), []),
     "an ordinal": ((*LISTED, "cancel the second one"), [cancel("50977")]),
     "two that fit": ((*LISTED, "cancel it"), []),
-    "the assistant's words": (("Where is my kettle?", "Order 48213 is delayed.", "cancel it"), [cancel("48213")]),
+    "the assistant's words": (
+        ("Where is my kettle?", "Order 48213 is delayed.", "cancel it"),
+        [cancel("48213")],
+    ),
     "a yes": ((*OFFERED, "yes please"), [heat("Bedroom", 22)]),
     "a yes with a change": ((*OFFERED, "yes, but make it 21"), [heat("Bedroom", 21)]),
     "a no": ((*OFFERED, "no thanks"), []),
@@ -121,9 +131,13 @@ def test_a_tool_can_always_ask_for_a_yes_or_go_to_the_fallback():
     caller = toolkeep.Caller(tools=[replace(CANCEL, annotations={"policy": "confirm"})])
     first = caller.call("Cancel order 48213")
     assert (first.calls, first.pending) == ((), cancel("48213"))
-    replies = [caller.call(messages("Cancel order 48213", first.question, text)).calls for text in ("yes", "no")]
+    replies = [
+        caller.call(messages("Cancel order 48213", first.question, text)).calls for text in ("yes", "no")
+    ]
     assert replies == [(cancel("48213"),), ()]
-    passed_on = toolkeep.Caller(tools=[replace(CANCEL, annotations={"policy": "fallback"})]).call("Cancel order 48213")
+    passed_on = toolkeep.Caller(tools=[replace(CANCEL, annotations={"policy": "fallback"})]).call(
+        "Cancel order 48213"
+    )
     assert (passed_on.calls, passed_on.question) == ((), None)
 
 
@@ -137,7 +151,10 @@ def test_a_remembered_conversation_gets_the_answer_of_a_new_one(caller):
 def test_examples_teach_that_a_yes_comes_first(tmp_path):
     examples = []
     for number in ("10432", "20981", "33107", "45520"):
-        history = (Turn("user", f"Cancel order {number}"), Turn("assistant", f"Shall I cancel order {number}?"))
+        history = (
+            Turn("user", f"Cancel order {number}"),
+            Turn("assistant", f"Shall I cancel order {number}?"),
+        )
         examples += [Example(history[0].content), Example("Yes, please", [cancel(number)], history)]
     toolkeep.init(tmp_path)
     update = toolkeep.learn(tmp_path, tools=[CANCEL], examples=examples)

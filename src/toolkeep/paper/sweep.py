@@ -9,7 +9,7 @@ from toolkeep.config import Config, override
 from toolkeep.engines import hub
 from toolkeep.engines.generator.learning.strategies import create
 from toolkeep.engines.generator.model.settings import DEFAULT_MODEL
-from toolkeep.engines.tagger.reader.folder import DEFAULT_READER, reader_revision
+from toolkeep.engines.tagger.reader.folder import DEFAULT_READER, pin_reader
 from toolkeep.errors import InputError, did_you_mean, require_generator
 from toolkeep.paper import sources
 from toolkeep.paper.benchmark import Benchmark
@@ -89,7 +89,7 @@ def run_benchmark(
         if processes().size > 1:
             raise InputError("the tagger trains in one process; run it without torchrun")
         name, pinned[name] = (
-            hub.pin(str(encoder), hub.ENCODER) if encoder else (READER, reader_revision(DEFAULT_READER))
+            hub.pin(str(encoder), hub.ENCODER) if encoder else (READER, pin_reader(DEFAULT_READER).revision)
         )
         kinds.insert(0, (name, "tools", TAGGER, settings.tagger))
     source = _prepare(benchmark, settings, answers, module)

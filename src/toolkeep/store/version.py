@@ -102,10 +102,9 @@ class Version(Config):
     @property
     def models(self) -> str:
         """What it starts from, in words."""
-        reader = self.reader and (
-            "the default reader" if not self.reader.revision else f"the reader {self.reader.model}"
-        )
-        return " and ".join(filter(None, [self.encoder and self.encoder.model, reader])) or self.base.model
+        own = [self.encoder.model] if self.encoder else []
+        own += [f'the reader "{self.reader.model}"'] if self.reader else []
+        return " and ".join(own) or self.base.model
 
     def tagged(self, tools: Iterable[str]) -> bool:
         """Whether the tagger answers examples that call these tools."""

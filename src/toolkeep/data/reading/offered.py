@@ -22,6 +22,8 @@ CACHED_CHARACTERS = 4_000_000
 
 # A program offers the same tools with every request, and checking a schema takes milliseconds.
 _checked = WeakValueDictionary[int, Tool]()
+_last: dict[tuple[str | int, ...], tuple[list[ToolLike], Catalog]] = {}
+"""The latest list, with its tools, so that no others can come to have their ids."""
 
 
 def as_catalog(tools: Iterable[ToolLike]) -> Catalog:
@@ -30,14 +32,22 @@ def as_catalog(tools: Iterable[ToolLike]) -> Catalog:
         tools = tools.values()
     elif isinstance(tools, str | Mapping) or not isinstance(tools, Iterable):
         raise InputError(f"tools is a {type(tools).__name__}; give a list of functions, Tools or definitions")
+    listed = list(tools)
+    key = tuple(repr(one) if type(one) is dict else id(one) for one in listed)
+    if (last := _last.get(key)) is not None:
+        return last[1]
     definitions = Definitions()
-    for number, given in enumerate(tools):
+    for number, given in enumerate(listed):
         try:
             for tool in _tools(given):
                 definitions.declare(tool, f"tools[{number}]")
         except InputError as error:
             raise InputError(f"tools[{number}]: {error}") from error
-    return definitions.catalog()
+    catalog = definitions.catalog()
+    if all(type(one) is dict or isinstance(one, Tool) or callable(one) for one in listed):
+        _last.clear()
+        _last[key] = listed, catalog
+    return catalog
 
 
 def _tools(given: Any) -> list[Tool]:

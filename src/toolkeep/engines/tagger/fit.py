@@ -17,6 +17,7 @@ Priors = Mapping[Act, float]
 """How likely each act is before the reader is asked. One that is left out cannot be."""
 
 _ACTS: dict[Act, int] = {"asks": inputs.ASKS, "continues": inputs.CONTINUES, "affirms": inputs.AFFIRMS}
+_ALONE: tuple[Act, ...] = ("asks",)
 _SUREST = math.exp(6)
 """Past these odds the reader's certainty says nothing more, and would drown the router's."""
 TYPICAL_COSINE = 0.45
@@ -41,7 +42,7 @@ class Read(NamedTuple):
     """Between the text and the tool's description."""
 
 
-def cues(read: Read, acts: Collection[Act] = ("asks",)) -> Array:
+def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
     """What the log odds of a request are a weighted sum of. The reader's card has the weights."""
     assert read.reading is not None
     own, tags = shares(read.reading) + 1e-6, read.reading.tags
@@ -87,7 +88,9 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         if head is None or head.profile.english:
             found["asks"] = math.exp(cues(read, priors) @ weights)
     else:
-        found = {"asks": _SUREST} | ({"continues": _UNREAD_REPLY} if priors.get("affirms") == 1 else {})
+        found["asks"] = _SUREST
+        if priors.get("affirms") == 1:
+            found["continues"] = _UNREAD_REPLY
     if head and head.profile.english:
         found["asks"] *= math.exp(head.lift(meaning))
     elif head:

@@ -124,7 +124,7 @@ class Fitting:
 
     def _definition(self, name: str) -> str | None:
         tool = self.lesson.version.catalog.get(name)
-        return tool and hashlib.sha256(canonical(tool.to_openai()).encode()).hexdigest()[:16]
+        return hashlib.sha256(canonical(tool.to_openai()).encode()).hexdigest()[:16] if tool else None
 
     def _earlier(self, name: str) -> Cases | None:
         own = cases_file(name)
@@ -243,13 +243,8 @@ class Fitting:
             return next(unit.utterance for unit in labels.units(name, row) or () if unit.key == key)
 
         by_key = {row.key: row for own in rows.values() for row in own}
-        tagger = Tagger(
-            ChainMap(self._written, _only(self.start, self._kept)),
-            version.catalog,
-            version.by_generator,
-            version.retired,
-            self._backbone,
-        )  # type: ignore[arg-type]
+        kept: Files = ChainMap(self._written, _only(self.start, self._kept))  # type: ignore[arg-type]
+        tagger = Tagger(kept, version.catalog, version.by_generator, version.retired, self._backbone)
         digests = {
             n: f"{self._definition(n)} {every[n].index.digest if n in every else ''}" for n in version.catalog
         }

@@ -36,6 +36,12 @@ class Shape(NamedTuple):
     direct: float
 
 
+def _add(whole: Array, places: tuple[Array, ...], parts: Array) -> None:
+    """For each member. A place may come twice."""
+    for own, part in zip(whole, parts, strict=True):
+        np.add.at(own, places, part)
+
+
 def gradient(
     w: Weights,
     batch: Batch,
@@ -53,7 +59,7 @@ def gradient(
     spans = network.span_scores(out, network.length_scores(w, lengths)[:, None])
     sample, start, length, slot, kind = batch.hints.T
     worth = (HINT_WEIGHTS + network.HINT_GAIN * w["hints"])[:, slot, kind]
-    np.add.at(spans, (slice(None), sample, start, length, slot), worth * batch.strengths)
+    _add(spans, (sample, start, length, slot), worth * batch.strengths)
     spans[:, np.arange(words)[:, None] + np.arange(lengths) >= batch.lengths[:, None, None]] = _IMPOSSIBLE
     errors = _marginals(spans)
     _subtract_right(errors.reshape(members, samples, -1), spans.reshape(members, samples, -1), batch.ways)
@@ -61,9 +67,9 @@ def gradient(
 
     found = {"hints": np.zeros_like(w["hints"]), "length": np.zeros_like(w["length"])}
     hinted = network.HINT_GAIN * errors[:, sample, start, length, slot] * batch.strengths
-    np.add.at(found["hints"], (slice(None), slot, kind), hinted)
+    _add(found["hints"], (slot, kind), hinted)
     buckets = np.arange(lengths).clip(max=network.LENGTHS - 1)
-    np.add.at(found["length"], (slice(None), buckets), network.LENGTH_GAIN * errors.sum((1, 2)))
+    _add(found["length"], (buckets,), network.LENGTH_GAIN * errors.sum((1, 2)))
     first, last = errors.sum(3), np.zeros((members, samples, words, slots), np.float32)
     for more in range(lengths):
         last[:, :, more:] += errors[:, :, : words - more, more]
@@ -100,7 +106,7 @@ def _subtract_right(errors: Array, spans: Array, ways: Array) -> None:
     sample, marked = np.arange(len(ways))[:, None, None], ways >= 0
     totals = np.where(marked, spans[:, sample, ways], 0).sum(-1)
     shares = np.exp(totals - np.logaddexp.reduce(totals, -1, keepdims=True))
-    np.subtract.at(errors, (slice(None), sample, ways), shares[..., None] * marked)
+    _add(errors, (sample, ways), -shares[..., None] * marked)
 
 
 def _choices(votes: Array, real: Array, right: Array, grouping: Array) -> Array:

@@ -58,6 +58,7 @@ class TaggerInterpreter:
         default_factory=lambda: LRUCache(_EXTRACTORS)
     )
     lock: threading.Lock = field(default_factory=threading.Lock)
+    _last_offer: tuple[object, object, Offer] | None = None
 
     def interpret(self, query: Query, focus: Focus) -> list[Interpretation]:
         example, offer = query.example, self.offer(query)
@@ -111,9 +112,16 @@ class TaggerInterpreter:
     def offer(self, query: Query) -> Offer:
         if query.tools is None and not query.definitions:
             return self._all
-        tools = {**self.catalog, **query.definitions}
-        on_offer = tools if query.tools is None else query.tools
-        return self._offer({n: tool for n, tool in tools.items() if n in on_offer and n not in self.retired})
+        # A client offers the same tools with each request. The entry holds them, so that their ids stay theirs.
+        key, last = (query.tools, tuple(map(id, query.definitions.values()))), self._last_offer
+        if last is None or last[0] != key:
+            tools = {**self.catalog, **query.definitions}
+            on_offer = tools if query.tools is None else query.tools
+            offer = self._offer(
+                {n: tool for n, tool in tools.items() if n in on_offer and n not in self.retired}
+            )
+            self._last_offer = last = key, tools, offer
+        return last[2]
 
     def _offer(self, tools: dict[str, Tool]) -> Offer:
         sizes, meanings = self.router.sizes, None
@@ -127,7 +135,7 @@ class TaggerInterpreter:
         return stored[text] if text in stored else self.backbone.meaning(text)
 
     def extractor(self, tool: Tool, head: Head | None) -> Extractor:
-        profile = head and head.profile
+        profile = head.profile if head else None
         with self.lock:
             # The entry holds both objects, so that no others can come to have their ids.
             if (key := (id(tool), id(profile))) not in self.extractors:

@@ -9,6 +9,7 @@ from toolkeep.engines.base import Files, Lesson, Trained
 from toolkeep.engines.interpretation import Follower
 from toolkeep.engines.tagger.files import READER, READER_PARTS
 from toolkeep.engines.tagger.limits import unreadable
+from toolkeep.engines.tagger.reader.folder import DEFAULT_READER
 from toolkeep.engines.tagger.settings import TaggerSettings
 from toolkeep.progress import Listener
 from toolkeep.store.version import Version
@@ -30,7 +31,7 @@ class TaggerLearner:
     def load(self, files: Files, version: Version) -> Follower:
         from toolkeep.engines.tagger.predictor import Tagger
 
-        if not files and version.reader and version.reader.revision:  # The store has not copied it yet.
+        if not files and version.reader and version.reader.model != DEFAULT_READER:  # It is not copied yet.
             files = {
                 name: Path(version.reader.model, part)
                 for name, part in zip(READER, READER_PARTS, strict=True)

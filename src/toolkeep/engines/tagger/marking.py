@@ -8,7 +8,7 @@ import numpy as np
 
 from toolkeep.engines.base import Loose
 from toolkeep.engines.interpretation import Given, Interpretation
-from toolkeep.engines.slots import Utterance
+from toolkeep.engines.slots import Slot, Utterance
 from toolkeep.engines.tagger import arguments
 from toolkeep.engines.tagger.backbone import Backbone
 from toolkeep.engines.tagger.extractor import MOST_ARGUMENTS, Extractor
@@ -22,6 +22,11 @@ from toolkeep.values.words import Span
 def loose_words(utterance: Utterance, span: Span) -> Loose:
     start, end = utterance.words.characters(span)
     return Loose(utterance.words.cut(span), start + utterance.offset, end + utterance.offset)
+
+
+def _pointing(slot: Slot, at: Loose) -> Given:
+    problem = f'"{at.words}" does not say which {slot.name} is meant'
+    return Given(slot.name, None, at.words, at.start, at.end, None, slot.many, problem, refers=True)
 
 
 def marked(
@@ -48,15 +53,7 @@ def marked(
     excluded = reading.roles[:, EXCLUDED] if reading else np.zeros(len(words))
     found = arguments.arguments(parser, parses, prior, excluded)
     pointing = tuple(
-        Given(
-            slots[slot].name,
-            None,
-            *vars(one := loose_words(utterance, (start, end))).values(),
-            None,
-            slots[slot].many,
-            f'"{one.words}" does not say which {slots[slot].name} is meant',
-            refers=True,
-        )
+        _pointing(slots[slot], loose_words(utterance, (start, end)))
         for start, end, slot in references
         if slot is not None
     )

@@ -60,7 +60,8 @@ def held_out_routes(
             return name, min(1.0, chances[name]["asks"] / (alone if name == owner else 1))
         return (owner, 1.0) if owner in chances and alone < 0.5 else (NO_CALL, none)
 
-    chosen, nearest, numbers = [], [], {name: at for at, name in enumerate(names)}
+    chosen: list[tuple[int, float]] = []
+    nearest, numbers = [], {name: at for at, name in enumerate(names)}
     for owner, own in classes.items():
         meanings = own.requests[:, : declined.shape[1]].astype(np.float32)
         near = (
@@ -81,7 +82,7 @@ def held_out_routes(
                 name, chance = choose(candidates, owner, case, meaning)
             chosen.append((numbers[name], chance))
             nearest.append(close)
-    arrays = {
+    arrays: dict[str, Array] = {
         "choices": np.array([number for number, _ in chosen], np.int32),
         "chances": np.array([chance for _, chance in chosen], np.float16),
         "rivals": solved.rivals.astype(np.int32),

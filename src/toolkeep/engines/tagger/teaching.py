@@ -215,7 +215,7 @@ class Teaching:
         others.train(
             uses, math.ceil(_FOLD_STEPS * steps), settings, seconds / 2, lambda done: stepped(0.5 + done / 2)
         )
-        networks = {}
+        networks: dict[str, Array] = {}
         for fold, used in enumerate(uses):
             own = (
                 others.arrays(slice(fold, fold + 1))

@@ -24,20 +24,15 @@ def _revision(parts: list[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()[:24]
 
 
-def reader_revision(name: str) -> str:
-    return _revision(_read(name))
-
-
 def pin_reader(name: str | Path) -> Base:
-    if str(name) == DEFAULT_READER:
-        return Base(model=DEFAULT_READER, revision="")
-    return Base(model=str(Path(name).resolve()), revision=reader_revision(str(name)))
+    model = DEFAULT_READER if name == DEFAULT_READER else str(Path(name).resolve())
+    return Base(model=model, revision=_revision(_read(model)))
 
 
 def read_pinned(reader: Base | None) -> list[bytes]:
     """Its files, for a store to copy."""
     parts = _read(reader.model if reader else DEFAULT_READER)
-    if reader and reader.revision and reader.revision != _revision(parts):
+    if reader and reader.model != DEFAULT_READER and reader.revision != _revision(parts):
         raise InputError(
             f"{reader.model}: the reader has changed since the store was made; put it back, or make the store anew"
         )

@@ -22,6 +22,7 @@ _TOOL_BYTES = 16 * 2**20
 _STEP, _MARGIN = 120, 24
 """A long request's windows, in tokens: what each is read for, and the context on either side of that."""
 _NEVER = -1e4
+_BY_WORD = ("words", "tags", "roles", "opens")
 
 
 class Card(Config):
@@ -110,16 +111,16 @@ class Reader:
             before = Words(before.cut((len(before) - kept, len(before)))) if kept else None
         if whole:
             return self._read(tool, request, before)
-        parts = []
+        parts: list[Reading] = []
         for (first, last), (start, end) in _windows(sizes):
             part = self._read(tool, Words(request.cut((first, last))), None if parts else before)
-            own = (rows[start - first : end - first] for rows in part[1:-1])
-            parts.append(Reading(part.acts, *own, part.before))
+            own = {name: getattr(part, name)[start - first : end - first] for name in _BY_WORD}
+            parts.append(part._replace(**own))
         # Windows on other subjects say nothing. Of the rest, the one that fits least has the last word.
         about = [part.acts for part in parts if part.acts.argmax() != OTHER] or [parts[0].acts]
         acts = min(about, key=lambda logits: logits[ASKS] - np.logaddexp.reduce(logits))
-        rows = (np.concatenate(own) for own in list(zip(*parts, strict=True))[1:-1])
-        return Reading(acts, *rows, parts[0].before)
+        rows = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _BY_WORD}
+        return parts[0]._replace(acts=acts, **rows)
 
     def _sizes(self, words: Words) -> Array:
         """How many tokens begin in each word."""
@@ -158,7 +159,8 @@ def _joined(segments: Sequence[Shown]) -> tuple[Shown, Array]:
     pool[np.repeat(np.arange(len(ids)), list(map(len, pools)))[:, None] == owners] = np.concatenate(
         pools, None
     )
-    return Shown(*map(np.concatenate, (ids, positions, shapes)), pool, np.concatenate(row_shapes)), owners
+    joined = [np.concatenate(own) for own in (ids, positions, shapes, row_shapes)]
+    return Shown(joined[0], joined[1], joined[2], pool, joined[3]), owners
 
 
 def _windows(sizes: Array) -> Iterator[tuple[Span, Span]]:
