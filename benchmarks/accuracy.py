@@ -60,9 +60,8 @@ def figures(outcomes):
 def run(groups, out, most, options):
     outcomes, seconds = [], []
     for number, folders in enumerate(groups):
-        tools, train, test = (
-            sum(own, []) for own in zip(*(split(f, most, options.dev) for f in folders), strict=True)
-        )
+        parts = zip(*(split(folder, most, options.dev) for folder in folders), strict=True)
+        tools, train, test = ([one for own in part for one in own] for part in parts)
         shutil.rmtree(store := out / f"store-{most}-{number}", ignore_errors=True)
         toolkeep.init(store, encoder=options.encoder)
         began = time.perf_counter()

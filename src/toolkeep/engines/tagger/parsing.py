@@ -227,7 +227,7 @@ class Parser:
         (span, values, rivals, problem), slot = self.read(mark), mark[2]
         if rivals or not values:
             return [Parse((Value(slot, span, None, "unread", problem, rivals),), 1.0 if rivals else _DISSENT)]
-        # "5 minutes" is 300 seconds too, but where there is an argument for minutes, it is seldom meant for this one.
+        # "5 minutes" is 300 seconds too, but beside an argument for minutes, that is seldom meant.
         said = {
             one.value
             for own, found in self.utterance.mentions("number").items()
