@@ -40,6 +40,7 @@ def cancel_order(order_id: str):
 
 
 TOOLS = [set_timer, get_weather, switch_device, cancel_order]
+SWITCH = 'switch_device(device="{}", state="{}")'
 REQUESTS = {
     "Set a timer for 5 minutes": "set_timer(minutes=5)",
     "start a twelve minute timer for the pasta": 'set_timer(minutes=12, label="pasta")',
@@ -51,8 +52,9 @@ REQUESTS = {
     "Don't forget to turn off the lamp": 'switch_device(device="Lamp", state="off")',
     "This is ridiculous. Cancel order 48213.": 'cancel_order(order_id="48213")',
     "Set a timer for 10 minutes, no, 20": "set_timer(minutes=20)",
-    "Turn on the lamp and the fan": 'switch_device(device="Lamp", state="on"); switch_device(device="Fan", state="on")',
-    "Turn off the fan and set a timer for 3 minutes": 'switch_device(device="Fan", state="off"); set_timer(minutes=3)',
+    "Turn on the lamp and the fan": "; ".join(SWITCH.format(device, "on") for device in ("Lamp", "Fan")),
+    "Turn off the fan and set a timer for 3 minutes": SWITCH.format("Fan", "off") + "; set_timer(minutes=3)",
+    "Turn off everything except the radio": "; ".join(SWITCH.format(one, "off") for one in ("Lamp", "Fan")),
 }
 NEAR_MISSES = [
     "Don't turn on the radio",
