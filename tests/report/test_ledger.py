@@ -7,10 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from toolkeep.errors import InputError
-from toolkeep.paper.figures import engines, page
+from toolkeep.paper.figures import engines
 from toolkeep.paper.figures.studies import studies
 from toolkeep.paper.figures.tables import tables
 from toolkeep.paper.ledger import Entry, as_lines, read_ledger
+from toolkeep.paper.report import write_report
 from toolkeep.paper.results import read_runs
 
 HERE = Path(__file__).parent
@@ -50,7 +51,7 @@ def test_a_ledgers_report_has_the_papers_figures_beside_ours(tmp_path):
     copied = {"seeds": [0, 1, 2], "errors": {"answer": {"accuracy": 0.02}}, "carried_over": True}
     entries = [entry(0.4), entry(0.6, seeds=[1]), entry(0.1, variant="<b>", command="=1+1", **copied)]
     (tmp_path / "ledger.jsonl").write_text(as_lines(entries))
-    html = page.write_report(tmp_path / "ledger.jsonl").read_text(encoding="utf-8")
+    html = write_report(tmp_path / "ledger.jsonl").read_text(encoding="utf-8")
     assert "<b>" not in html and (tmp_path / "report/figure-2.png").exists()
 
     def read(name, *columns):
@@ -89,7 +90,7 @@ def test_the_tagger_is_drawn_beside_each_strategy_once():
 def test_a_bad_ledger_is_refused(tmp_path, lines, message):
     (tmp_path / "ledger.jsonl").write_text("\n".join(map(json.dumps, lines)))
     with pytest.raises(InputError, match=message):
-        page.write_report(tmp_path / "ledger.jsonl")
+        write_report(tmp_path / "ledger.jsonl")
 
 
 def test_a_run_on_a_gpu_names_it_as_its_processor():
