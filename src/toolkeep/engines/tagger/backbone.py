@@ -1,6 +1,7 @@
 """The tagger's frozen models, and what they have lately read."""
 
 import threading
+import zlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,16 @@ _FOREIGN_WORDS = 5
 """Fewer different words that fall into pieces are a tool's jargon, however often its examples repeat them."""
 
 
+@cached(LRUCache(1), key=lambda files: tuple(map(_digest, files.values())), lock=threading.Lock())
+def _reader(files: Mapping[str, Path]) -> Reader:
+    """A lesson, its gate and a server's next version mostly have the same one, and it is slow to load."""
+    return Reader(files)
+
+
+def _digest(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
 class Backbone:
     """The reader, and the encoder: the reader's own, unless the store was made with another."""
 
@@ -43,13 +54,13 @@ class Backbone:
 
     @cached_property
     def reader(self) -> Reader:
-        return Reader(reader_files(self._files))
+        return _reader(reader_files(self._files))
 
     @cached_property
     def encoder(self) -> Encoder:
         if not self.shared:
             return Encoder.load(self._files[GRAPH], self._files[TOKENIZER])
-        return self.reader.encoder()
+        return self.reader.encoder
 
     def _features(self, utterance: Utterance) -> Features:
         return self.encoder.read(utterance)

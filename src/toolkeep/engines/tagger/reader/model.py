@@ -59,24 +59,21 @@ class _Tool(NamedTuple):
 class Reader:
     def __init__(self, files: Mapping[str, Path]) -> None:
         self.card = Card.model_validate_json(files["card.json"].read_bytes())
-        self.vocabulary, self._files = Vocabulary(files["tokenizer.json"]), files
+        self.vocabulary = Vocabulary(files["tokenizer.json"])
         self._lower, self._layers = session(files["trunk.onnx"]), session(files["reader.onnx"])
+        self._upper = session(files["upper.onnx"])
+        self.encoder = Encoder(self._encode, self.vocabulary)
+        """The sentence encoder whose lower layers it shares."""
         self._past = [one for one in self._layers.get_inputs() if one.name.startswith("past")]
         tools = LRUCache[object, _Tool](_TOOL_BYTES, getsizeof=lambda tool: tool.past.nbytes)
         self._tool = cached(tools, lock=threading.Lock())(self._new_tool)
         # The sentence encoder and the readings for each tool all start from the same states.
         self._trunk = lru_cache(8)(lambda ids: self._run_trunk(np.array(ids), np.arange(len(ids))))
 
-    def encoder(self) -> Encoder:
-        """The sentence encoder whose lower layers the reader shares."""
-        upper = session(self._files["upper.onnx"])
-
-        def run(ids: list[int]) -> tuple[Array, Array]:
-            trunk, lower = self._trunk(tuple(ids))
-            states, peaks = upper.run(None, {"trunk": trunk, "lower": lower})
-            return states, peaks
-
-        return Encoder(run, self.vocabulary)
+    def _encode(self, ids: list[int]) -> tuple[Array, Array]:
+        trunk, lower = self._trunk(tuple(ids))
+        states, peaks = self._upper.run(None, {"trunk": trunk, "lower": lower})
+        return states, peaks
 
     def _run_trunk(self, ids: Array, positions: Array, mask: Array | None = None) -> list[Array]:
         mask = np.zeros((1, 1), np.float32) if mask is None else mask
