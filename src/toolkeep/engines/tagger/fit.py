@@ -92,7 +92,7 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         if priors.get("affirms") == 1:
             found["continues"] = _UNREAD_REPLY
     if head and head.profile.english:
-        found["asks"] *= math.exp(head.lift(meaning))
+        found["asks"] *= math.exp(head.lift(meaning, 1 - cues(read, priors)[1]))
     elif head:
         familiar = head.familiar(meaning)
         fits = familiar / (1 + 1 / max(found["asks"] * math.exp(head.bias), 1e-9))

@@ -18,9 +18,12 @@ _SURE = 3.0
 """The log odds of fit that an example is lifted to, where the reader gives it less."""
 _REACH, _FAR = 0.08, 0.35
 """How fast an example's say falls with its cosine, and the distance at which it equals the reader's."""
-_DOUBTED = 0.03
-"""The share of a tool's own examples that may stay under even odds, unless a like example lifts them."""
-_UNFAMILIAR, _HALF_TRUSTED = 4.0, 10
+_PLAIN, _DOUBTED = 4.0, 0.25
+"""The log odds of a plain request. All familiar requests are lifted until only this share of examples has less."""
+_ON_SUBJECT, _UNFAMILIAR = 1.0, 4.0
+_EXAMPLES_TO_LIFT, _EXAMPLES_TO_DOUBT = 2, 10
+"""With so many examples, each has half of its effect."""
+_BOLDEST = 0.7
 _EARLIER_LIFT = 2.0
 """For a head that has not seen how the reader judges its examples."""
 
@@ -57,7 +60,7 @@ class Head:
     """Besides its networks, it has some examples' features, the reader's `fits` for them, and their `folds`."""
 
     def __init__(self, profile: Profile, arrays: Mapping[str, Array]) -> None:
-        self.profile, self._arrays = profile, arrays
+        self.profile, self.arrays = profile, arrays
         self.lexicon = Lexicon(len(profile.slots), arrays.get("lexicon_keys"), arrays.get("lexicon_counts"))
         self.weights = {name: array.astype(np.float32) for name, array in arrays.items()}
         self.examples = self.weights["examples"]
@@ -66,9 +69,7 @@ class Head:
         if (fits := self.weights.get("fits")) is not None:
             self._wanting, self.bias = (_SURE - fits).clip(min=0), 0.0
         if fits is not None and len(fits):
-            others = self._meanings @ self._meanings.T - 9 * np.eye(len(fits))
-            doubt = -float(np.quantile(fits + self._nearby(others), _DOUBTED))
-            self.bias = max(0.0, doubt) * len(fits) / (len(fits) + _HALF_TRUSTED)
+            self.bias = max(0.0, _PLAIN - float(np.quantile(fits, _DOUBTED)))
 
     @classmethod
     def load(cls, path: Path) -> "Head":
@@ -76,18 +77,18 @@ class Head:
         return cls(Profile.model_validate_json(profile), arrays)
 
     def encode(self) -> bytes:
-        return pack(self.profile, self._arrays)
+        return pack(self.profile, self.arrays)
 
     def without(self, fold: int, networks: Mapping[str, Array]) -> "Head":
         """The head that did not learn from this fold. `networks` has the arrays of each, after its number."""
-        if "folds" not in self._arrays:
+        if "folds" not in self.arrays:
             return self
         own = {
             name.partition(".")[2]: array for name, array in networks.items() if name.startswith(f"{fold}.")
         }
-        kept = self._arrays["folds"] != fold
-        rest = {name: self._arrays[name][kept] for name in ("examples", "fits") if name in self._arrays}
-        return Head(self.profile, {**self._arrays, **own, **rest})
+        kept = self.arrays["folds"] != fold
+        rest = {name: self.arrays[name][kept] for name in ("examples", "fits") if name in self.arrays}
+        return Head(self.profile, {**self.arrays, **own, **rest})
 
     def likeness(self, meaning: Array) -> float:
         return float(likeness(self._meanings @ meaning.astype(np.float32))) if len(self.examples) else 0.0
@@ -100,12 +101,14 @@ class Head:
             1 + math.tanh((self.likeness(meaning) - self.profile.threshold) / self.profile.edge / 2)
         )
 
-    def lift(self, meaning: Array) -> float:
-        """What the examples add to the reader's log odds that a request fits."""
-        trusted = len(self.examples) / (len(self.examples) + _HALF_TRUSTED)
-        nearby = float(self._nearby(self._meanings @ meaning.astype(np.float32)))
-        return self.bias + nearby - _UNFAMILIAR * trusted * (1 - self.familiar(meaning))
+    def lift(self, meaning: Array, elsewhere: float) -> float:
+        """What the examples add to the log odds of fit. `elsewhere` is the share of doubt about the subject."""
+        say = np.exp((self._meanings @ meaning.astype(np.float32) - 1) / _REACH)
+        nearby = float(say @ self._wanting / (say.sum() + math.exp(-_FAR / _REACH)))
+        count, familiar = len(self.examples), self.familiar(meaning)
+        lifted = (self.bias + _ON_SUBJECT * elsewhere) * familiar * count / (count + _EXAMPLES_TO_LIFT)
+        return nearby + lifted - _UNFAMILIAR * (1 - familiar) * count / (count + _EXAMPLES_TO_DOUBT)
 
-    def _nearby(self, similarities: Array) -> Array:
-        say = np.exp((similarities - 1) / _REACH)
-        return np.asarray(say @ self._wanting / (say.sum(-1) + math.exp(-_FAR / _REACH)))
+    def confidence(self, chance: float) -> float:
+        """Plain examples are nearly all right, and say little of two readings, so a gain is bounded."""
+        return min(self.profile.calibration.confidence(math.log(max(chance, 1e-9))), float(chance**_BOLDEST))

@@ -64,10 +64,8 @@ def marked(
         and (pointing or first.acts.get("affirms", 0) + first.acts.get("continues", 0) > 0.02)
     ):
         offered = offered_in(backbone, extractor, before, reading.before)
-    calibration = (
-        head.profile.calibration if head and head.profile.slots else backbone.reader.card.calibration
-    )
-    chance = calibration.confidence(math.log(max(found.chance, 1e-9)))
+    chance = backbone.reader.card.calibration.confidence(math.log(max(found.chance, 1e-9)))
+    chance = head.confidence(found.chance) if head and head.profile.slots else chance
     rivals = (
         (
             str(replace(first, values=tuple(arguments.given(parser, v) for v in p.values)).call),

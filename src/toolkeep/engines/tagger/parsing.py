@@ -227,17 +227,16 @@ class Parser:
         (span, values, rivals, problem), slot = self.read(mark), mark[2]
         if rivals or not values:
             return [Parse((Value(slot, span, None, "unread", problem, rivals),), 1.0 if rivals else _DISSENT)]
-        # "5 minutes" is 300 seconds too, but beside an argument for minutes, that is seldom meant.
-        said = {
-            one.value
-            for own, found in self.utterance.mentions("number").items()
-            if span[0] <= own[0] < span[1]
-            for one in found
-        }
-        converted = (
-            self.slots[slot].shared and "string" not in self.slots[slot].types and values[0][0] not in said
+        share = _DISSENT if self._better_placed(span, slot, values[0][0]) else 1
+        return [Parse((Value(slot, span, value, "read"),), chance * share) for value, chance in values]
+
+    def _better_placed(self, span: Span, slot: int, value: Any) -> bool:
+        """Beside an argument for minutes, "5 minutes" is seldom meant as 300 seconds."""
+        if not self.slots[slot].shared or isinstance(value, str):
+            return False
+        numbers = self.utterance.mentions("number").items()
+        said = {one.value for own, found in numbers if span[0] <= own[0] < span[1] for one in found}
+        others = (self.read((*span, number)) for number, other in enumerate(self.slots) if other.shared)
+        return value not in said and any(
+            o.span == span and o.values and o.values[0][0] in said for o in others
         )
-        return [
-            Parse((Value(slot, span, v, "read"),), chance * (_DISSENT if converted else 1))
-            for v, chance in values
-        ]

@@ -107,10 +107,10 @@ class Teaching:
         if profile.slots and learned:
             final, networks, steps = self._train(learned, folds[learned], seconds, stepped)
             arrays |= final
-        cases, calibration = self._cases(Head(profile, arrays), networks, alone, folds)
+        cases, head = self._cases(Head(profile, arrays), networks, alone, folds)
         again = any(unit.row.example.follows or len(unit.row.example.calls) > 1 for unit in units)
         return Taught(
-            Head(profile.model_copy(update={"calibration": calibration}), arrays),
+            head,
             cases,
             [self._features[at].request for at in alone],
             {units[at].key: int(folds[at]) for at in sorted({*range(len(units))}.difference(alone))},
@@ -226,8 +226,8 @@ class Teaching:
 
     def _cases(
         self, head: Head, networks: Mapping[str, Array], alone: list[int], folds: Array
-    ) -> tuple[list[Case], Calibration]:
-        """Lone requests are answered here, as they will be live, but with no other tool to go to."""
+    ) -> tuple[list[Case], Head]:
+        """Lone requests are answered as they will be live, but with no other tool. They calibrate the head."""
         units, catalog = self.labelled.units, Catalog([self.tool])
         cases = {at: Case(units[at].key, units[at].row.example.request_key, int(folds[at])) for at in alone}
         answers: dict[int, list[Interpretation]] = {}
@@ -247,11 +247,12 @@ class Teaching:
             cases[at] = cases[at]._replace(right=right, arguments=wrong, problem=answer.problem)
             points += [(math.log(max(parts[0].chance, 1e-9)), right)] * bool(answer.calls)
         calibration = Calibration.fit(points) if head.profile.slots else Calibration()
+        head = Head(head.profile.model_copy(update={"calibration": calibration}), head.arrays)
         for at, (first, *rest) in answers.items():
             if first.tool and head.profile.slots:
-                first = replace(first, chance=calibration.confidence(math.log(max(first.chance, 1e-9))))
+                first = replace(first, chance=head.confidence(first.chance))
             cases[at] = cases[at]._replace(confidence=round(prediction([first, *rest]).confidence, 4))
-        return list(cases.values()), calibration
+        return list(cases.values()), head
 
 
 def _plain(unit: Unit) -> list[str]:
