@@ -44,7 +44,7 @@ def test_hints_give_the_schema_and_the_types_that_arrive():
         assert tool.problem(arguments | {"nights": 0}) and tool.problem(arguments | {"schema": "c"})
         result = runner.run(Call("book", arguments), Catalog([tool]))
         assert result == {"until": "2030-02-01", "who": "A", "schema": "a"}
-        with pytest.raises(InputError, match='refuses "day"'):
+        with pytest.raises(InputError, match='argument "day"'):
             runner.run(Call("book", arguments | {"day": "soon"}), Catalog([tool]))
 
 

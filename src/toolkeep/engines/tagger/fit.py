@@ -21,7 +21,7 @@ _ALONE: tuple[Act, ...] = ("asks",)
 _SUREST = math.exp(6)
 """Past these odds the reader's certainty says nothing more, and would drown the router's."""
 TYPICAL_COSINE = 0.45
-"""It stands in where examples tell the subject, and where the encoder is another than the card was fitted with."""
+"""It stands in where examples tell the subject."""
 _UNOFFERED = 0.05
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""

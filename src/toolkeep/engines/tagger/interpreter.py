@@ -170,6 +170,10 @@ class TaggerInterpreter:
         words, cosine = before.words if before else None, fit.TYPICAL_COSINE
         if head is None and self.backbone.shared:
             cosine = float(self._meaning(tool).astype(np.float32) @ meaning)
+        elif head is None:  # The reader's card holds for the cosines of its own encoder.
+            texts = Words(description(tool)), utterance.words
+            first, second = (self.backbone.reader.encoder.encode(text).meaning for text in texts)
+            cosine = float(first.astype(np.float32) @ second)
         reading = self.backbone.read(extractor.definition, utterance.words, words) if english else None
         return Read(extractor, head, reading, cosine)
 

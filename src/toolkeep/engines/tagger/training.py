@@ -26,7 +26,7 @@ had those would overlook a new value, or drop a date that it cannot read."""
 _CORRECTION_REPEATS = 4
 _MOMENTUM, _SMOOTHING, _DECAY = 0.9, 0.99, 0.05
 _EPSILON = 1e-3
-"""Where the reader is right already, a smaller one would let tiny gradients move a head until it drowns the reader."""
+"""Where the reader is right already, a smaller one lets tiny gradients move a head until it drowns it."""
 _SPARE_LENGTH = 4
 _BATCH_WORDS = 64
 """Samples that are longer than this make smaller batches."""
