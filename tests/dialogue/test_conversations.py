@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
+import tiny
 
 import toolkeep
 from toolkeep import Call, Example, Tool, Turn
@@ -163,3 +164,11 @@ def test_examples_teach_that_a_yes_comes_first(tmp_path):
     first = caller.call("Cancel order 48213")
     assert (first.calls, first.pending) == ((), cancel("48213"))
     assert caller.call(messages("Cancel order 48213", first.question, "yes")).calls == (cancel("48213"),)
+
+
+def test_a_generators_tool_is_confirmed_by_a_yes_too(store):
+    caller, tools = toolkeep.Caller(store, floor=0), [replace(tiny.LAMP, annotations={"policy": "confirm"})]
+    first = caller.call("light the hall", tools=tools)
+    replies = [messages("light the hall", first.question, text) for text in ("Yes, please", "No")]
+    assert (first.calls, first.pending) == ((), Call("lamp", {"room": "hall"}))
+    assert [caller.call(turns, tools=tools).calls for turns in replies] == [(first.pending,), ()]

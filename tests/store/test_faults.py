@@ -155,8 +155,8 @@ def test_rollback_escapes_damaged_weights(store):
 
 
 def test_a_newer_format_is_refused(store):
-    (store / "toolkeep.json").write_text(json.dumps({"format": 3}))
-    with pytest.raises(InputError, match=r"format 3.*upgrade"):
+    (store / "toolkeep.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match=r"format 99.*upgrade"):
         toolkeep.status(store)
 
 

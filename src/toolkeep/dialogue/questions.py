@@ -10,6 +10,7 @@ from toolkeep.tools.json_text import dumps
 from toolkeep.tools.tool import Tool
 from toolkeep.values.words import name_words
 
+ASKS_FOR_A_YES = "Shall I "
 _MOST_CHOICES, _LONGEST_DESCRIPTION = 8, 90
 _NOUN_PHRASE = re.compile(r"(?i)(?:the|an?|your|wh\w+|how)\b")
 
@@ -58,4 +59,4 @@ def for_a_yes(calls: Sequence[tuple[Tool, Call]]) -> str:
         arguments = flat(tool, call.arguments).items()
         values = [f"{_spoken(name)} {_shown(value)}" for name, value in arguments if value is not None]
         parts.append(_spoken(tool.name) + (f" with {_listed(values, 'and')}" if values else ""))
-    return f"Shall I {', and '.join(parts)}?"
+    return f"{ASKS_FOR_A_YES}{', and '.join(parts)}?"

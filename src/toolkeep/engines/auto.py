@@ -12,7 +12,7 @@ from toolkeep.data.example import NO_CALL, Example
 from toolkeep.data.splits import Row
 from toolkeep.engines.base import Explanation, Files, Learner, Lesson, Prediction, Predictor, Query, Trained
 from toolkeep.engines.generator.learner import GeneratorLearner
-from toolkeep.engines.interpretation import Follower
+from toolkeep.engines.interpretation import Follower, Interpreter
 from toolkeep.engines.method import Method
 from toolkeep.engines.models import CONVERTING
 from toolkeep.engines.tagger.files import GRAPH, READER, TOKENIZER, cases_file, head_file
@@ -23,6 +23,7 @@ from toolkeep.progress import Listener
 from toolkeep.store.files import Verified
 from toolkeep.store.rows import Labels
 from toolkeep.store.version import Version
+from toolkeep.tools.tool import Catalog
 
 if TYPE_CHECKING:
     from toolkeep.scoring.outcome import Outcome
@@ -66,6 +67,13 @@ def learner(
     if version.engine == "generator":
         return generator
     return _Both(TaggerLearner(settings.tagger, settings.recipe.time_budget), generator, follow)
+
+
+def interpreter(catalog: Catalog) -> Interpreter:
+    """One that knows only these definitions."""
+    from toolkeep.engines.tagger.predictor import Tagger
+
+    return Tagger({}, catalog).interpreter
 
 
 def generator_examples(version: Version, rows: Iterable[Row]) -> list[Example]:

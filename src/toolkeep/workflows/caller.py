@@ -10,9 +10,10 @@ from typing import Any, Literal
 from toolkeep.data.example import Example, Turn
 from toolkeep.data.reading.chat import request_from_messages
 from toolkeep.data.reading.offered import ToolLike, as_catalog
+from toolkeep.dialogue.confirming import confirmed
 from toolkeep.dialogue.conversation import Dialogue
 from toolkeep.dialogue.decision import decide
-from toolkeep.engines.auto import generator_examples, learner, reads_definitions
+from toolkeep.engines.auto import generator_examples, interpreter, learner, reads_definitions
 from toolkeep.engines.base import Answer, Predictor, Query
 from toolkeep.engines.method import Method
 from toolkeep.engines.models import blank
@@ -157,8 +158,11 @@ class Caller:
     def answer(self, queries: Sequence[Query]) -> list[Answer]:
         if self._predictor is None:
             return [Answer((), 1.0) for _ in queries]
-        pairs = zip(self._predictor.predict(queries), queries, strict=True)
-        return [decide(prediction, query, self.catalog, self._floor) for prediction, query in pairs]
+        answers = []
+        for made, query in zip(self._predictor.predict(queries), queries, strict=True):
+            yes = None if made.confirmed else confirmed(query, self._predictor, self.catalog, interpreter)
+            answers.append(decide(yes or made, query, self.catalog, self._floor))
+        return answers
 
     def score(
         self, examples: Sequence[Example], progress: Listener = ignore, *, held_out: bool = False
