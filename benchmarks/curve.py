@@ -10,7 +10,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 target, *runs = sys.argv[1:]
-results = {name: json.loads(Path(out, "results.json").read_text()) for name, out in (r.split("=") for r in runs)}
+results = {
+    name: json.loads(Path(out, "results.json").read_text()) for name, out in (r.split("=") for r in runs)
+}
 counts = sorted({count for own in results.values() for count in own}, key=lambda n: (len(n), n == "all", n))
 figure, axes = plt.subplots(figsize=(6.4, 3.2), layout="constrained")
 for name, own in results.items():

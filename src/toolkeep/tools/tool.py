@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Policy = Literal["call", "confirm", "fallback"]
 """What a request for a tool gets: the call, the call once the user has said yes, or the fallback model."""
 
-READING_FLOOR, CHANGING_FLOOR = 0.35, 0.6
+READING_FLOOR, CHANGING_FLOOR = 0.4, 0.7
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,8 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
         unserved = next((clause for clause in clauses if clause.calls[0].tool is None), None)
         if unserved is None and _apart(clauses):
             calls = [call for clause in clauses for call in clause.calls]
+            if first.tool and [one.call for one in calls] == [one.call for one in whole.calls]:
+                return whole.calls
             chance = math.prod(_logistic(logit + _BOTH_FIT) for logit in tried.values())
             return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
     if unserved is None or not whole.read or firm:

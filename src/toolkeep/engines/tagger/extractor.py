@@ -12,6 +12,7 @@ from toolkeep.engines.tagger.head import Head, Profile
 from toolkeep.engines.tagger.lexical import Lexicon, lexical
 from toolkeep.engines.tagger.parsing import Parser
 from toolkeep.engines.tagger.reader.inputs import MOST_CHOICES, Argument, Definition
+from toolkeep.engines.tagger.wording import joints
 from toolkeep.tools.json_text import canonical
 from toolkeep.tools.tool import Tool
 
@@ -20,6 +21,8 @@ MOST_ARGUMENTS = 64
 _NEVER = -12.0
 _REQUIRED, _ASKED, _ASKED_WITHOUT_READER = 1.0, 2.0, 6.0
 """Words are likelier to be an argument that a call must have, and more so one that was just asked for."""
+_JOINT_IN_AN_ITEM = -4.0
+"""In a list that no example shows, "and" or a comma mostly parts two items."""
 _EARLIER_DOUBT = 5.0
 """For an argument that no example gave to a head from before the reader."""
 
@@ -145,6 +148,10 @@ class Extractor:
             out[
                 start:end, [*unlearned, *(at for at, n in enumerate(owners, 3 * count) if n in unlearned)]
             ] = _NEVER
+        for start, end in joints(utterance.words):
+            out[start:end, [2 * count + n for n in range(own, count) if self.slots[n].many]] += (
+                _JOINT_IN_AN_ITEM
+            )
         lexicon = head.lexicon if head and own else Lexicon(0)
         found = lexical(utterance, self.slots, names, lexicon, min(self.read_from, own))
         scores = network.score(out, count, found, head.weights if head and own else None, words, self.places)

@@ -14,11 +14,11 @@ from toolkeep.engines.tagger.lexical import Lexicon
 from toolkeep.scoring.calibration import Calibration
 
 _NEIGHBOURS = 3
-_SURE = 3.0
+_SURE = 2.5
 """The log odds of fit that an example is lifted to, where the reader gives it less."""
 _REACH, _FAR = 0.08, 0.35
 """How fast an example's say falls with its cosine, and the distance at which it equals the reader's."""
-_PLAIN, _DOUBTED = 4.0, 0.25
+_PLAIN, _DOUBTED = 3.0, 0.25
 """The log odds of a plain request. All familiar requests are lifted until only this share of examples has less."""
 _ON_SUBJECT, _UNFAMILIAR = 1.0, 4.0
 _EXAMPLES_TO_LIFT, _EXAMPLES_TO_DOUBT = 2, 10

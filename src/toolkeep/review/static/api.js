@@ -52,20 +52,28 @@ export const complain = (error) => toast("problem", "bad", error && sentence(err
 export const refresh = () =>
   new Promise((done) => events.dispatchEvent(new CustomEvent("refresh", { detail: done })));
 
-let acting = false;
+let acting = null;
 
 /** One action at a time, or a second key press would decide on a request that nobody has seen. */
 export async function act(work) {
   if (acting) return;
-  acting = true;
+  let done;
+  acting = new Promise((resolve) => (done = resolve));
   complain(null);
   try {
     await work();
   } catch (error) {
     complain(error);
   } finally {
-    acting = false;
+    acting = null;
+    done();
   }
+}
+
+/** For what decides nothing, and so must not be lost to an action that is still ending. */
+export async function actNext(work) {
+  while (acting) await acting;
+  return act(work);
 }
 
 /** What every view says instead of its own next step, while the store can call nothing. */

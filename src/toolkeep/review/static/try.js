@@ -1,17 +1,18 @@
 // A conversation with the store. Its last request is the one that can be decided on.
 
-import { act, ask, noTools, refresh, sentence, state, tell } from "./api.js";
+import { act, actNext, ask, noTools, refresh, sentence, state, tell } from "./api.js";
 import { button, empty, h, heading, kept } from "./dom.js";
 import { panel } from "./panel.js";
 
 const typed = kept.get("typed") ?? { request: "", system: "", now: "" };
 const values = () => Object.fromEntries(new FormData(form));
 
-function send(after) {
-  act(async () => {
-    const said = values();
-    // What is typed while it answers is the next request.
-    box.value = "";
+function send(goesOn) {
+  const said = values();
+  // What is typed while it answers is the next request.
+  box.value = "";
+  actNext(async () => {
+    const after = goesOn ? kept.get("subject") : null;
     try {
       kept.set("subject", await ask("say", { ...said, after }));
     } catch (error) {
@@ -39,14 +40,14 @@ const box = h("input", {
   onkeydown(event) {
     if (event.key !== "Enter" || !event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    if (form.reportValidity()) send(null);
+    if (form.reportValidity()) send(false);
   },
 });
 const system = { name: "system", id: "system", rows: 2, placeholder: "Devices: Porch Lamp, Radio" };
 const form = h(
   "form.ask",
   {
-    onsubmit: (event) => (event.preventDefault(), send(kept.get("subject"))),
+    onsubmit: (event) => (event.preventDefault(), send(true)),
     oninput: () => kept.set("typed", values()),
   },
   h("div.line", null, box, h("button.primary", null, "Ask")),
