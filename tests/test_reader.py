@@ -89,6 +89,22 @@ def test_near_misses_get_no_call_and_the_loose_words_are_named(caller):
     assert request[loose.start : loose.end] == loose.words == "when it gets hot"
 
 
+def test_a_name_that_is_not_listed_is_not_taken_for_a_like_one():
+    place = {"type": "string", "enum": ["Tool Shed", "Front Gate"], "description": "What to lock."}
+    tool = Tool(
+        "lock", "Lock a door.", {"type": "object", "properties": {"place": place}, "required": ["place"]}
+    )
+    caller = toolkeep.Caller(tools=[tool], floor=0)
+    assert caller.call("Lock the front gate").calls == (Call("lock", {"place": "Front Gate"}),)
+    assert caller.call("Lock the side gate").calls == ()
+
+
+def test_a_length_of_time_in_other_words_is_not_loose(caller):
+    assert caller.call("Set a timer for three quarters of an hour").calls == (
+        Call("set_timer", {"minutes": 45}),
+    )
+
+
 def test_it_runs_the_functions_that_it_was_given(caller):
     assert caller.run("Set a timer for 5 minutes") == ["5:00"]
 

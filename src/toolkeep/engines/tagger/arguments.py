@@ -12,7 +12,7 @@ from toolkeep.engines.tagger.network import columns
 from toolkeep.engines.tagger.parsing import Parse, Parser, Value
 from toolkeep.engines.tagger.wording import is_comma, joints
 from toolkeep.tools.json_text import canonical
-from toolkeep.values.words import Span, Words
+from toolkeep.values.words import Span, Words, name_words
 
 _AGAIN, _AGAIN_IF_JOINED = 1.5, -1.5
 """The scores at which a second value for one argument counts."""
@@ -140,6 +140,7 @@ def _all_except(parser: Parser, excluded: Sequence[Value]) -> list[Value]:
         return []
     marked = {at for value in excluded for at in range(*value.span)}
     plural = {word[:-1] for at, word in enumerate(words.folded) if at not in marked and word.endswith("s")}
+    plural.difference_update(name_words(parser.slots[first.slot].name))
     kinds = [plural.intersection(Words(str(name)).folded) for name in every]
     if any(kinds) and not all(kinds):
         return []

@@ -21,6 +21,8 @@ MOST_ARGUMENTS = 64
 _NEVER = -12.0
 _REQUIRED, _ASKED, _ASKED_WITHOUT_READER = 1.0, 2.0, 6.0
 """Words are likelier to be an argument that a call must have, and more so one that was just asked for."""
+_BARE = 2
+"""The words of a reply that is nothing but a value."""
 _JOINT_IN_AN_ITEM = -4.0
 """In a list that no example shows, "and" or a comma mostly parts two items."""
 _EARLIER_DOUBT = 5.0
@@ -156,7 +158,12 @@ class Extractor:
         found = lexical(utterance, self.slots, names, lexicon, min(self.read_from, own))
         scores = network.score(out, count, found, head.weights if head and own else None, words, self.places)
         for number in (number for number, slot in enumerate(self.slots) if slot.name in asked):
-            scores.spans[..., number] += _ASKED_WITHOUT_READER if prior is None else _ASKED
+            bonus = _ASKED_WITHOUT_READER if prior is None or len(utterance.words) <= _BARE else _ASKED
+            scores.spans[..., number] += bonus
+            # A bare name answers the question, although another argument has the same list.
+            for twin in (n for n, slot in enumerate(self.slots) if slot.name not in asked and slot.enum):
+                if len(utterance.words) <= _BARE and self.slots[twin].enum == self.slots[number].enum:
+                    scores.spans[..., twin], scores.choices[np.equal(owners, twin)] = -np.inf, _NEVER
         for at, (number, _, choice) in enumerate(self.columns):
             value = None if choice is None else self.slots[number].choices[choice]
             gone = names[number].closed and isinstance(value, str) and value not in names[number].own

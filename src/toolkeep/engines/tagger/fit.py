@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkeep.engines.interpretation import Act
+from toolkeep.engines.slots import Utterance, outermost
 from toolkeep.engines.tagger.extractor import Extractor
 from toolkeep.engines.tagger.files import Array
 from toolkeep.engines.tagger.head import Head
@@ -22,6 +23,7 @@ _SUREST = math.exp(6)
 """Past these odds the reader's certainty says nothing more, and would drown the router's."""
 TYPICAL_COSINE = 0.45
 """It stands in where examples tell the subject."""
+_LOOSE, _READABLE = 0.4, 1.3
 _UNOFFERED = 0.05
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
@@ -40,6 +42,8 @@ class Read(NamedTuple):
     """None in a language that the reader lacks."""
     cosine: float = TYPICAL_COSINE
     """Between the text and the tool's description."""
+    accounted: float = 0.0
+    """What is added to the log odds, because its arguments can read the words that the reader doubts."""
 
 
 def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
@@ -64,6 +68,21 @@ def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
     )
 
 
+def accounted(extractor: Extractor, reading: Reading, utterance: Utterance) -> float:
+    """The reader does not know that "half an hour" converts to minutes, and takes such a phrase for loose words."""
+    inside = np.zeros(len(utterance.words), bool)
+    for slot in (slot for slot in extractor.slots if slot.case is None):
+        phrases = outermost(
+            span for kind, _ in slot.readers if kind != "number" for span in utterance.mentions(kind)
+        )
+        if len(phrases) == 1 and phrases[0][1] - phrases[0][0] > 1:
+            inside[slice(*phrases[0])] = True
+    loose = reading.roles[:, inputs.LOOSE]
+    if not inside.any() or loose[~inside].max(initial=0) > _LOOSE:
+        return 0.0
+    return _READABLE * (1 + 2 * float(loose[inside].max()))
+
+
 def in_focus(priors: Priors, *, waiting: bool) -> dict[Act, float]:
     return {"asks": max(priors.get("asks", 0), 0.5), "continues": 1.0, "affirms": 1.0 if waiting else 0.3}
 
@@ -76,7 +95,7 @@ def spoken_of(priors: Priors, chance: float) -> dict[Act, float]:
 
 def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -> dict[Act, float]:
     """Of each act against no call, times its prior."""
-    _, head, reading, _ = read
+    head, reading = read.head, read.reading
     found: dict[Act, float] = {}
     if reading is not None:
         own = shares(reading)
@@ -86,7 +105,7 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         against = max(1 - sum(own[_ACTS[act]] for act in priors), 1e-6)
         found = {act: float(own[_ACTS[act]] / against) for act in priors}
         if head is None or head.profile.english:
-            found["asks"] = math.exp(cues(read, priors) @ weights)
+            found["asks"] = math.exp(cues(read, priors) @ weights + read.accounted)
     else:
         found["asks"] = _SUREST
         if priors.get("affirms") == 1:

@@ -175,7 +175,8 @@ class TaggerInterpreter:
             first, second = (self.backbone.reader.encoder.encode(text).meaning for text in texts)
             cosine = float(first.astype(np.float32) @ second)
         reading = self.backbone.read(extractor.definition, utterance.words, words) if english else None
-        return Read(extractor, head, reading, cosine)
+        accounted = fit.accounted(extractor, reading, utterance) if reading else 0.0
+        return Read(extractor, head, reading, cosine, accounted)
 
     def odds(self, tool: Tool, utterance: Utterance, meaning: Array) -> float:
         """That a lone request fits the tool."""
@@ -277,7 +278,7 @@ class TaggerInterpreter:
         asked: Collection[str],
         firm: bool,
     ) -> Clause:
-        (extractor, head, reading, _), opens = read, _opens(read.reading, utterance)
+        (extractor, head, reading, *_), opens = read, _opens(read.reading, utterance)
         name, first = extractor.tool.name, replace(first, customs=head.profile.customs if head else Customs())
         if name in self.theirs or not extractor.slots:
             calls, spans = [replace(first, mine=name not in self.theirs)], list[Span]()

@@ -39,7 +39,7 @@ def marked(
     asked: Collection[str],
 ) -> tuple[list[Interpretation], list[Span]]:
     """The calls that `first` comes to once the clause's words are marked, and their values' spans."""
-    extractor, head, reading, _ = read
+    extractor, head, reading, *_ = read
     name, slots = extractor.tool.name, extractor.slots
     if head is None and len(slots) > MOST_ARGUMENTS:
         problem = f"{name} has more than {MOST_ARGUMENTS} arguments; split it, or teach it with examples"
@@ -85,7 +85,7 @@ def marked(
 
 def _references(read: Read, utterance: Utterance, *, alone: bool) -> list[tuple[int, int, int | None]]:
     """The spans that point at earlier values, each with its slot if that needs one."""
-    (extractor, head, reading, _), found = read, list[tuple[int, int, int | None]]()
+    (extractor, head, reading, *_), found = read, list[tuple[int, int, int | None]]()
     if reading is None:
         return found
     for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.4):

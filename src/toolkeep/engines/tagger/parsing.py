@@ -14,7 +14,7 @@ from toolkeep.engines.slots import Names, Resolved, Slot, Utterance, outermost
 from toolkeep.engines.tagger.labels import Mark
 from toolkeep.engines.tagger.network import Scores, columns
 from toolkeep.tools.json_text import canonical
-from toolkeep.values.words import Span
+from toolkeep.values.words import Span, name_words
 
 _BEAM = 16
 _DIVISIBLE = ("number", "duration")
@@ -217,11 +217,20 @@ class Parser:
             elif own[0][0].values[0].rivals:
                 yield own[0]
             elif own[0][0].unread:
-                yield [replace(own[0][0], chance=spelled + _DISSENT * none), *choices]
+                others = [
+                    choice for choice in choices if self._is_another(own[0][0].values[0], choice.values[0])
+                ]
+                unread = spelled + _DISSENT * none + sum(choice.chance for choice in others)
+                yield [replace(own[0][0], chance=unread), *(c for c in choices if c not in others)]
             else:
                 agreeing = {canonical(choice.values[0].value): choice.chance for choice in choices}
                 trust = [agreeing.get(canonical(o.values[0].value), 0) + spelled + _DISSENT for o in own[0]]
                 yield [replace(o, chance=o.chance * share) for o, share in zip(own[0], trust, strict=True)]
+
+    def _is_another(self, marked: Value, chosen: Value) -> bool:
+        """The same noun after another word is another thing: a "garden shed" is not the listed "Tool Shed"."""
+        said, name = self.utterance.words.folded[slice(*marked.span)], name_words(str(chosen.value))
+        return len(said) > 1 and len(name) > 1 and said[-1] == name[-1] and said[-2] not in name
 
     def _readings(self, mark: Mark) -> list[Parse]:
         (span, values, rivals, problem), slot = self.read(mark), mark[2]
