@@ -18,20 +18,8 @@ import toolkeep
 from toolkeep import Call, Example, Tool
 from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.writing.generation import as_lines
-from toolkeep.engines.tagger.features import Encoder
 
 HARMFUL, HARMLESS = 0.15, 0.05
-
-
-def cache_features():
-    known, encode = {}, Encoder.encode
-
-    def cached(self, texts, *_):
-        new = [words for words in texts if words.text not in known]
-        known.update(zip((words.text for words in new), encode(self, new), strict=True))
-        return [known[words.text] for words in texts]
-
-    Encoder.encode = cached
 
 
 def new_tool(rows):
@@ -96,7 +84,6 @@ def main():
         "--correct", type=Path, metavar="STORE", help="instead, time one correction of this store"
     )
     options = parser.parse_args()
-    cache_features()
     results, store, size = commands.Results(options.out), options.out / "store", options.examples
     folders = sorted(path.parent for path in options.data.glob("*/train.jsonl"))
     if options.correct:

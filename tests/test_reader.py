@@ -100,9 +100,7 @@ def test_a_name_that_is_not_listed_is_not_taken_for_a_like_one():
 
 
 def test_a_length_of_time_in_other_words_is_not_loose(caller):
-    assert caller.call("Set a timer for three quarters of an hour").calls == (
-        Call("set_timer", {"minutes": 45}),
-    )
+    assert caller.run("Set a timer for an hour and a quarter") == ["75:00"]
 
 
 def test_it_runs_the_functions_that_it_was_given(caller):

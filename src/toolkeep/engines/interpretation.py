@@ -122,7 +122,10 @@ def said_before(history: Sequence[Turn]) -> str:
     ):
         said = "Done."
     if users and len(said.split()) < _FEW_WORDS and not (said.endswith("?") and not results):
-        return f"{history[users[-1]].content} {said}".strip()
+        request = history[users.pop()].content
+        while users and len(request.split()) < _FEW_WORDS:  # A bare answer does not tell what it was for.
+            request = f"{history[users.pop()].content} {request}"
+        return f"{request} {said}".strip()
     return said
 
 
