@@ -4,7 +4,7 @@
 
 DATA is snips/. A store learns the first rows of its seven tools. Each update below is then forced on it and rolled
 back, and the test rows say what it really cost the tool that lost most. An update is harmful from 15 points, and
-harmless under 5. The encoder's features are cached, which changes no answer.
+harmless under 5.
 """
 
 import random

@@ -8,6 +8,9 @@ from typing import Literal
 
 from toolkeep.data.example import Example
 
+MOST_CORRECTIONS = 12
+"""So few examples, for tools that are known and unchanged, are taken to be corrections."""
+
 Split = Literal["train", "stop", "gate", "correction", "pin"]
 """The generator ends its training by `stop` rows, and only scores `gate` rows. The tagger learns from both.
 No engine learns from a `pin`."""

@@ -15,7 +15,6 @@ from pydantic import BaseModel
 from toolkeep import Example, InputError, ToolkeepError, Turn
 from toolkeep.data.reading.readers.rows import read_time
 from toolkeep.data.reading.validation import validated
-from toolkeep.engines.base import Query
 from toolkeep.review import controls, guard, misses
 from toolkeep.review.cards import Draft, Json, Kind, Label, Subject, card, context, drafts, system_of
 from toolkeep.review.decisions import Decision
@@ -143,7 +142,7 @@ def _add_asking(app: FastAPI, desk: Desk, reply: Reply) -> None:
             history = (*system, *(turn for turn in before if turn.role != "system"))
             now = read_time(typed.now) if typed.now else None
             example = validated(Example(typed.request, history=history, now=now), None)
-            desk.snapshot.caller.check(Query(example))
+            desk.snapshot.check(example)
             return Subject.of(example).model_dump()
 
         return reply(said)

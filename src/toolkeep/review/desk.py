@@ -17,6 +17,7 @@ from toolkeep import Answer, Example, InputError, StoreError, ToolkeepError, Tur
 from toolkeep.data import atomic
 from toolkeep.data.reading.faults import count
 from toolkeep.data.reading.validation import validated
+from toolkeep.data.splits import MOST_CORRECTIONS
 from toolkeep.dialogue.conversation import continued
 from toolkeep.progress import Listener
 from toolkeep.review.cards import Kind, Label
@@ -26,7 +27,6 @@ from toolkeep.review.job import Job, Report, Work
 from toolkeep.review.snapshot import Snapshot, stamp
 from toolkeep.scoring.advice import not_taken
 from toolkeep.tools.call import calls_key
-from toolkeep.workflows.intake import MOST_CORRECTIONS
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from toolkeep.data.example import Example, Turn
 from toolkeep.data.reading.faults import count
 from toolkeep.data.reading.inputs import Inputs
 from toolkeep.data.small_talk import near_copies, small_talk
-from toolkeep.data.splits import Row, Split
+from toolkeep.data.splits import MOST_CORRECTIONS, Row, Split
 from toolkeep.engines.auto import reads_definitions
 from toolkeep.engines.slots import items, system_text
 from toolkeep.store.store import Store, past_damage
@@ -24,9 +24,6 @@ from toolkeep.workflows.retire import teach_declines
 from toolkeep.workflows.superseding import SUPERSEDED, bring_back
 
 log = logging.getLogger(__name__)
-
-MOST_CORRECTIONS = 12
-"""So few examples, for tools that are known and unchanged, are taken to be corrections."""
 
 
 def plan_learning(
