@@ -20,6 +20,10 @@ class InputError(ToolkeepError):
     exit_status = 2
 
 
+class NoCases(InputError):
+    """A version has no held-out cases to be scored on."""
+
+
 class StoreError(ToolkeepError):
     """A store is damaged, busy or cannot be written."""
 

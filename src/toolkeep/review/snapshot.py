@@ -7,8 +7,8 @@ from pathlib import Path
 import toolkeep
 from toolkeep import Answer, Evaluation, Example, InputError, Status
 from toolkeep.data.reading.chat import to_chat
+from toolkeep.errors import NoCases
 from toolkeep.review.cards import Label
-from toolkeep.store.store import Store
 
 
 def stamp(store: Path) -> bytes:
@@ -21,10 +21,10 @@ def stamp(store: Path) -> bytes:
 
 def held_out(store: Path, version: int, against: int | None = None) -> Evaluation:
     """It is empty for a version whose tools have too few examples."""
-    opened = Store(store)
-    if not opened.cases(opened.version(version), built_in=False):
+    try:
+        return toolkeep.evaluate(store, version=version, against=against)
+    except NoCases:
         return Evaluation(())
-    return toolkeep.evaluate(store, version=version, against=against)
 
 
 class Snapshot:
@@ -32,6 +32,9 @@ class Snapshot:
         self.store, self.stamp = store, stamp(store)
         self.caller = toolkeep.Caller(store)
         self.version, self.catalog = self.caller.version.number, self.caller.catalog
+
+    def check(self, example: Example) -> None:
+        self.caller.check(self.caller.query(to_chat(example)["messages"][:-1]))
 
     def answer(self, example: Example) -> Answer:
         return self.caller.call(to_chat(example)["messages"][:-1], now=example.now)

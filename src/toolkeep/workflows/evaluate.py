@@ -9,7 +9,7 @@ from typing import Literal
 from toolkeep.data.example import Example
 from toolkeep.data.reading.faults import count
 from toolkeep.data.reading.inputs import read_inputs
-from toolkeep.errors import InputError
+from toolkeep.errors import InputError, NoCases
 from toolkeep.progress import Listener, ignore
 from toolkeep.scoring.outcome import Evaluation
 from toolkeep.store.store import Store
@@ -39,7 +39,7 @@ def evaluate(
     if paths or given:
         rows = _read(opened, scored.number, paths, given, mapping)
     elif not (rows := opened.cases(scored, built_in=False)):
-        raise InputError(f"{store} has no held-out cases; name a file of examples to score")
+        raise NoCases(f"{store} has no held-out cases; name a file of examples to score")
 
     def score(number: int) -> Evaluation:
         caller = Caller(store, version=number, floor=floor, device=device)
