@@ -34,7 +34,7 @@ def test_the_demo_learns_tools_in_turn_and_runs_one(demo):
     rows = [line for line in printed.splitlines() if line.startswith("after")]
     assert [row.count("%") for row in rows] == [1, 2]
     assert "add(a=23, b=35) = 58" in printed
-    unseen = toolkeep.evaluate(store, examples=[row for task in TASKS for row in task.test[-34:]])
+    unseen = toolkeep.evaluate(store, examples=[row for task in TASKS for row in task.test[-34:]], floor=0)
     assert min(tally.accuracy for tally in unseen.tools.values()) >= 0.97
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from toolkeep.data.example import NO_CALL
 from toolkeep.engines.auto import reads_definitions
 from toolkeep.paper.arithmetic import toy
 from toolkeep.progress import Listener, ignore
 from toolkeep.scoring.outcome import Tally
 from toolkeep.store.store import Store
 from toolkeep.workflows.learn import learn
+from toolkeep.workflows.status import status
 
 _FEW_ROWS, _MANY_ROWS = 60, 340
 """Of each tool. The generator's gate sets a tenth aside; the tagger leaves each out in turn."""
@@ -22,4 +22,5 @@ def teach_arithmetic(store: Path, progress: Listener = ignore) -> Iterator[dict[
     for task in toy():
         examples = [replace(row, answer=None) for row in task.train[:rows]]
         update = learn(store, tools=task.tools, examples=examples, progress=progress)
-        yield {found.tool: found.after for found in update.findings if found.after and found.tool != NO_CALL}
+        tools = status(store).tools
+        yield {found.tool: found.after for found in update.findings if found.after and found.tool in tools}
