@@ -24,7 +24,7 @@ def weather_for(arguments):
 def test_the_default_floor_is_lower_for_a_tool_that_only_reads(server, start, world):
     world.confidence = 0.5
     withheld = server.ask("weather")
-    assert (called(withheld), "the floor is 0.6" in withheld.toolkeep["reason"]) == ([], True)
+    assert (called(withheld), "the floor is 0.7" in withheld.toolkeep["reason"]) == ([], True)
     assert called(server.ask("weather", tools=[offer("weather", annotations={"readOnlyHint": True})]))
     assert called(start(floor=0).ask("weather"))
 
