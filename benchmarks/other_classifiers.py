@@ -18,7 +18,7 @@ from toolkeep.errors import InputError
 from toolkeep.paper import marking, sources
 from toolkeep.paper.folder import write_json
 from toolkeep.paper.results import RUNS, Run, read_runs
-from toolkeep.paper.scoreboard import Scoreboard, task_order
+from toolkeep.paper.scoreboard import UNTAUGHT, Scoreboard, task_order
 from toolkeep.paper.settings import Settings
 from toolkeep.scoring.matrix import Metrics
 
@@ -27,13 +27,16 @@ DERIVED = {"matrix", "after_each_task", *(field.name for field in fields(Metrics
 
 def scores(run, cell, board):
     """The run's matrices, from the outputs in its folder `cell`."""
-    order, rows = task_order(board.benchmark, run.seed), []
-    for t, row in enumerate(run.matrix):
+    order = task_order(board.benchmark, run.seed)
+
+    def again(t, seen):
         lines = map(json.loads, (cell / f"outputs-{t}.jsonl").read_bytes().splitlines())
         replies = [(line["output"], line["complete"]) for line in lines]
-        rows.append(board.record(order[: len(row)], t, replies, time.monotonic(), hold=bool(run.mended)))
-    found = board.summary(order, rows, [])
-    return {key: found[key] for key in ("matrices", "mended")}
+        return board.record(seen, t, replies, time.monotonic(), hold=bool(run.mended))
+
+    found = board.summary(order, [again(t, order[: len(row)]) for t, row in enumerate(run.matrix)], [])
+    untaught = run.untaught and again(UNTAUGHT, order)["scores"]
+    return {"matrices": found["matrices"], "mended": found["mended"], "untaught": untaught}
 
 
 def rescore(sweep, out, data, changes):

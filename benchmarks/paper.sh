@@ -1,31 +1,30 @@
 #!/usr/bin/env bash
-# The paper's experiments at a size for a CPU. Finished work is kept, so rerun it after a kill.
+# The runs behind docs/reproduction.md, at a size for a CPU, cheapest first. Each stage adds its finished cells
+# to the ledger. Finished work is kept, so run it again after a kill.
 #
-#   benchmarks/paper.sh [STAGE...]     stages: toy methods sizes paper advanced forgetting glue tagger snips direct base (default: all)
+#   benchmarks/paper.sh [STAGE...]     default: all of `stages`, below
 #
-# OUT is where the results go (default: results). GLUE_DATA is a folder with GLUE in its official layout;
-# without it the rows come from the Hugging Face hub. SNIPS_DATA is a folder with a task folder for each SNIPS tool.
+# OUT is where the sweeps go (default: results). GLUE_DATA is a folder with GLUE in its official layout; without it
+# the rows come from the Hugging Face hub. SNIPS_DATA is a folder named snips, with a task folder for each tool.
+# LEDGER_OPTIONS go to `ledger.py add`, as in "--commit HASH --untimed".
 set -euo pipefail
 
+stages=(snips tagger toy sizes direct advanced_rows advanced glue glue_rows)
+small=distilbert/distilgpt2
+default=HuggingFaceTB/SmolLM2-135M-Instruct
+
+here=$(dirname "$0")
 out=${OUT:-results}
-six_cells=(--answers tools --answers direct --strategy replay --strategy sequential --strategy mixed)
+# The commit is read now, since the checkout may move on while the queue runs.
+ledger_options=${LEDGER_OPTIONS:---commit $(git -C "$here" rev-parse --short HEAD)}
+# A checkpoint of a whole model is 1.5 GB, and one a minute would add a tenth to the time.
+papers_recipe=(--preset paper --set recipe.checkpoint_seconds=900)
 
-toy() {
-    toolkeep bench toy --out "$out/quick" "${six_cells[@]}" --seeds 3
-}
-
-methods() {
-    toolkeep bench toy --out "$out/quick" --strategy der --strategy ewc --strategy balanced
-}
-
-advanced() {
-    toolkeep bench advanced --out "$out/quick" "${six_cells[@]}"
-}
-
-# The default model, SmolLM2-135M, is the fourth size; the toy stage has it.
-sizes() {
-    toolkeep bench toy --out "$out/quick" --strategy sequential --strategy replay \
-        --model distilbert/distilgpt2 --model openai-community/gpt2 --model HuggingFaceTB/SmolLM2-360M-Instruct
+bench() {
+    local status=0
+    toolkeep bench "$@" --out "$out/$stage" || status=$?
+    [ ! -f "$out/$stage/runs.json" ] || python "$here/ledger.py" add "$out/$stage" $ledger_options
+    return "$status"
 }
 
 fit() {
@@ -36,65 +35,61 @@ fit() {
 bench_glue() {
     fit cola --epochs 2
     fit qqp --epochs 1 --rows 12000
-    toolkeep bench glue --out "$out/quick" "$@" ${GLUE_DATA:+--data "$GLUE_DATA"} \
+    bench glue "$@" ${GLUE_DATA:+--data "$GLUE_DATA"} \
         --classifier mnli=FacebookAI/roberta-large-mnli \
         --classifier sst2=distilbert/distilbert-base-uncased-finetuned-sst-2-english \
         --classifier cola="$out/classifiers/cola" --classifier qqp="$out/classifiers/qqp"
 }
 
-glue() {
-    bench_glue "${six_cells[@]}"
+snips() {
+    bench "${SNIPS_DATA:?set it, or name the other stages}" --engine tagger --set train_rows=200
 }
 
 tagger() {
-    toolkeep bench toy --out "$out/quick" --engine tagger
-    toolkeep bench advanced --out "$out/quick" --engine tagger
-    bench_glue --engine tagger
+    bench toy --engine tagger
+    bench advanced --engine tagger
 }
 
-snips() {
-    toolkeep bench "$SNIPS_DATA" --out "$out/quick" --engine auto --set train_rows=200
+toy() {
+    bench toy --model "$small" --seeds 10
 }
 
-# A checkpoint is 1.5 GB, and one a minute would add a tenth to the time.
-papers_recipe() {
-    toolkeep bench toy --out "$out/paper" --preset paper --model openai-community/gpt2 \
-        --set recipe.checkpoint_seconds=900 "$@"
+# Does a larger model forget less, or one that already calls tools, as Granite does?
+sizes() {
+    bench toy --strategy sequential --strategy replay \
+        --model EleutherAI/pythia-70m --model EleutherAI/pythia-160m --model EleutherAI/pythia-410m \
+        --model ibm-granite/granite-4.0-350m
 }
 
-paper() {
-    papers_recipe --strategy sequential --strategy replay
-}
-
+# The paper's central comparison, on all training rows. The ledger has this model's `sequential`.
 direct() {
-    papers_recipe --answers direct --strategy sequential --strategy replay --strategy mixed
+    bench toy "${papers_recipe[@]}" --model "$default" --answers direct --strategy mixed --strategy replay \
+        --set test_rows=500
 }
 
-# Is it the base model that decides how much arithmetic is learned? The default one is of GPT-2's size.
-base() {
-    toolkeep bench toy --out "$out/base" --preset paper --answers direct --strategy sequential \
-        --set test_rows=500 --set recipe.checkpoint_seconds=900
+# Does the paper's recipe, on all training rows, keep more of Advanced without replay?
+advanced_rows() {
+    bench advanced "${papers_recipe[@]}" --model "$small" --strategy sequential --set test_rows=200
 }
 
-# Does the paper's gentler recipe keep more of Advanced without replay? Small batches make up for the few rows.
-forgetting() {
-    toolkeep bench advanced --out "$out/forgetting" --preset paper --model distilbert/distilgpt2 \
-        --strategy sequential --set train_rows=640 --set test_rows=50 --set recipe.batch_size=8 \
-        --set recipe.checkpoint_seconds=900
+advanced() {
+    bench advanced --model "$small" --seeds 10
 }
 
-all=(toy methods sizes paper advanced forgetting glue tagger snips direct base)
-[ $# -gt 0 ] || set -- "${all[@]}"
+glue() {
+    bench_glue --engine tagger
+    bench_glue --model "$small" --seeds 3
+}
+
+# Do all training rows end the miscopied sentences? The ledger has this model on 640.
+glue_rows() {
+    bench_glue --model "$default" --strategy replay --set train_rows=none
+}
+
+[ $# -gt 0 ] || set -- "${stages[@]}"
 for stage in "$@"; do
-    [[ " ${all[*]} " == *" $stage "* ]] || { echo "unknown stage $stage (choose from: ${all[*]})" >&2; exit 2; }
-    [ "$stage" != snips ] || [ -n "${SNIPS_DATA:-}" ] || { echo "set SNIPS_DATA, or name the other stages" >&2; exit 2; }
+    [[ " ${stages[*]} " == *" $stage "* ]] || { echo "unknown stage $stage (choose from: ${stages[*]})" >&2; exit 2; }
 done
 for stage in "$@"; do
     "$stage"
 done
-
-sweeps=()
-for folder in "$out/quick" "$out/paper" "$out/base" "$out/forgetting"; do
-    [ ! -f "$folder/runs.json" ] || sweeps+=("$folder")
-done
-toolkeep report "${sweeps[@]}" --out "$out/report"

@@ -122,6 +122,19 @@ def test_the_tagger_goes_on_after_a_stop_and_forgets_nothing(tmp_path, tiny_mode
     assert "text beside the calls" not in caplog.text, "a direct answer is no part of the tagger's lesson"
 
 
+def test_the_tagger_is_scored_before_any_example(tmp_path):
+    timer = Tool("set_timer", "Set a timer.", tiny.tool("t", "minutes", type="integer").parameters)
+    rows = [
+        Example(f"Set a timer for {n} minutes", [Call("set_timer", {"minutes": n})]) for n in range(2, 12)
+    ]
+    # Nothing in its definition says that these ask for the second tool.
+    codes = [Example(f"Banana {word}", [Call("x7")]) for word in "abcdefghij"]
+    tasks = [BenchTask(t.name, [t], own[2:], own[:2]) for t, own in ((timer, rows), (Tool("x7"), codes))]
+    [found] = run_benchmark(Benchmark("home", tasks), tmp_path, engine="tagger", overrides=tiny.QUICK)
+    assert dict(zip(found.tasks, found.untaught["call"], strict=True)) == {"set_timer": 1, "x7": 0}
+    assert found.accuracy == 1
+
+
 def published_opt(source, folder, **shape):
     """A tiny OPT in the form of the real ones: pickled half-precision weights, and no tokenizer.json."""
     bpe = json.loads((source / "tokenizer.json").read_text())["model"]

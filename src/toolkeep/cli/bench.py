@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import typer
@@ -86,10 +87,22 @@ def bench(
             x if x is None else f"{x:.1%}" for x in (run.accuracy, run.forgetting, run.learning_accuracy)
         ]
         row: list[object] = [run.strategy, run.answers, run.seed, *scores, f"{run.examples_trained:,}"]
+        if run.untaught:
+            row.append(f"{fmean(run.untaught[run.headline]):.1%}")
         tables.setdefault(f"{run.benchmark}, {run.model}", []).append(row)
     for title, rows in tables.items():
         output.out.print(title)
-        print_table(["Strategy", "Answers", "Seed", "Accuracy", "Forgetting", "Learning", "Examples"], rows)
+        header = [
+            "Strategy",
+            "Answers",
+            "Seed",
+            "Accuracy",
+            "Forgetting",
+            "Learning",
+            "Examples",
+            "Before any",
+        ]
+        print_table(header[: max(map(len, rows))], rows)
     output.suggest(f"toolkeep report {shlex.quote(str(out))}")
 
 

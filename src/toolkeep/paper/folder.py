@@ -49,7 +49,7 @@ class Cell(BaseModel):
         ):
             if applies:
                 shared[key] = self.cell_settings.get(key)
-        return dict(_flat(shared))
+        return dict(flat(shared))
 
 
 class SweepFolder:
@@ -141,9 +141,9 @@ def _try_lock(folder: Path) -> BaseFileLock | None:
     return lock
 
 
-def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

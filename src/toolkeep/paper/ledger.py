@@ -1,7 +1,7 @@
 """A ledger: results without their outputs, one run a line, small enough to keep in a repository."""
 
+import logging
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,8 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationE
 
 from toolkeep.errors import InputError
 from toolkeep.paper.benchmark import Score
-from toolkeep.paper.results import Answers, Run
+from toolkeep.paper.results import Answers, Matrices, Run, check_scores, first_problem
 from toolkeep.scoring.matrix import metrics
+
+log = logging.getLogger(__name__)
 
 Metric = Literal["accuracy", "forgetting", "learning_accuracy", "absolute_forgetting", "backward_transfer"]
 Share = Annotated[float, Field(ge=-1, le=1)]
@@ -28,13 +30,12 @@ class Entry(BaseModel):
     strategy: str
     answers: Answers
     variant: str = ""
-    """A few words on how the run differs from its preset. Variants are never averaged together."""
-    seeds: list[int] = Field(min_length=1)
-    """Several only where the figures are a mean whose runs were not kept."""
-    carried_over: bool = False
-    """The figures were copied from a document, as rounded there, and `commit` is the one that published them."""
+    """How the run differs from its preset. Variants are never averaged together."""
+    seeds: tuple[int]
     command: str
     commit: str
+    revision: str = ""
+    """The model's."""
     processor: str
     """The GPU, if the run had one."""
     note: str = ""
@@ -42,13 +43,15 @@ class Entry(BaseModel):
     joint: bool = False
     parameters: int = Field(gt=0)
     headline: Score
-    figures: Figures
-    errors: Figures = {}
-    """The standard errors of a mean."""
+    order: list[str] = []
+    matrices: Matrices = {}
+    mended_matrices: Matrices = {}
+    untaught: dict[Score, list[Share]] = {}
+    """These four are a `Run`'s `tasks`, `matrices`, `mended` and `untaught`."""
+    figures: Figures = {}
     mended: Figures = {}
-    """The figures once the generator's calls are held to their requests."""
     tasks: dict[Score, dict[str, Share]] = {}
-    """Each task's score at the end."""
+    """A line without matrices has these three instead: their metrics, and each task's last score."""
     ceiling: dict[str, Share] = {}
     tools: dict[str, str] = {}
     test_rows: dict[str, int] = {}
@@ -56,32 +59,26 @@ class Entry(BaseModel):
     steps: int | None = None
     training_seconds: NonNegativeFloat | None = None
     scoring_seconds: NonNegativeFloat | None = None
-    whole_seconds: NonNegativeFloat | None = None
-    """Of training and scoring together, where they were not timed apart."""
 
     @model_validator(mode="after")
     def _has_a_result(self) -> Self:
-        if "accuracy" not in self.figures.get(self.headline, {}):
-            raise ValueError(f'`figures` has no accuracy for the headline "{self.headline}"')
+        check_scores(self.order, self.joint, self.matrices, self.mended_matrices, self.untaught)
+        if self.figure("accuracy", self.headline) is None:
+            raise ValueError(f'it has no accuracy for the headline "{self.headline}"')
         return self
 
     @classmethod
-    def of(cls, run: Run, *, command: str = "", commit: str = "", variant: str = "") -> Self:
-        def figures(matrices: dict[Score, list[list[float]]]) -> dict[Score, Any]:
-            found = {score: asdict(metrics(matrix, joint=run.joint)) for score, matrix in matrices.items()}
-            return {score: {k: x for k, x in own.items() if x is not None} for score, own in found.items()}
-
+    def of(cls, run: Run, *, command: str = "", commit: str = "", **more: Any) -> Self:
         device = str(run.environment.get("device", "cpu"))
         return cls(
-            **run.model_dump(include=_COPIED),
-            variant=variant,
-            seeds=[run.seed],
+            **run.model_dump(include=_COPIED) | more,
+            seeds=(run.seed,),
             command=command,
             commit=commit,
+            revision=run.cell_settings.get("revision", ""),
             processor=str(run.environment.get("processor", "")) if device.startswith("cpu") else device,
-            figures=figures(run.matrices),
-            mended=figures(run.mended),
-            tasks={score: dict(zip(run.tasks, m[-1], strict=True)) for score, m in run.matrices.items()},
+            order=run.tasks,
+            mended_matrices=run.mended,
             tools={t: str(name).partition("@")[0] for t, name in run.cell_settings.get("tools", {}).items()},
         )
 
@@ -90,42 +87,54 @@ class Entry(BaseModel):
         """What the entries that may be averaged have in common."""
         return self.benchmark, self.preset, self.model, self.strategy, self.answers, self.variant
 
+    def figure(self, metric: Metric, score: Score, *, mended: bool = False) -> float | None:
+        matrices, figures = (self.mended_matrices, self.mended) if mended else (self.matrices, self.figures)
+        if score not in matrices:
+            return figures.get(score, {}).get(metric)
+        found: float | None = getattr(metrics(matrices[score], joint=self.joint), metric)
+        return found
+
+    def last_scores(self, score: Score) -> dict[str, float]:
+        """Each task's score at the end, in the order learned."""
+        if score not in self.matrices:
+            return self.tasks.get(score, {})
+        return dict(zip(self.order, self.matrices[score][-1], strict=True))
+
 
 _COPIED = (Entry.model_fields.keys() & Run.model_fields.keys()) - {"tasks", "mended"}
 
 
 def read_ledger(path: Path) -> list[Entry]:
     try:
-        lines = path.read_bytes().splitlines()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error}); name a ledger") from error
-    entries: dict[int, Entry] = {}
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: cannot be read ({error}); name a ledger, saved as UTF-8") from error
+    entries, numbers, tasks = [], dict[object, int](), dict[object, list[str]]()
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:
             entry = Entry.model_validate_json(line)
         except ValidationError as error:
-            first = error.errors()[0]
-            problem = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+            # A copy of the first release's ledger has such lines above its owner's own.
+            if any(fault["loc"] == ("carried_over",) for fault in error.errors()):
+                log.warning("%s:%d: left out, since it is no run but a copy from a document", path, number)
+                continue
             raise InputError(
-                f"{path}:{number}: {problem}; a ledger has one run a line, so mend it, or name a sweep's folder"
+                f"{path}:{number}: {first_problem(error)}; a ledger has one run a line, so mend it, or name a "
+                "sweep's folder"
             ) from error
-        for earlier, other in entries.items():
-            if clash(entry, other):
-                raise InputError(
-                    f"{path}:{number}: it cannot be averaged with line {earlier}, which has the same seed or is "
-                    "a mean itself; remove one, or give one a `variant`"
-                )
-        entries[number] = entry
+        if (earlier := numbers.setdefault((entry.cell, entry.seeds), number)) != number:
+            raise InputError(
+                f"{path}:{number}: it cannot be averaged with line {earlier}, which has the same seed; remove "
+                "one, or give one a `variant`"
+            )
+        if entry.order and tasks.setdefault(entry.cell, sorted(entry.order)) != sorted(entry.order):
+            raise InputError(f"{path}:{number}: its other seeds have other tasks; give it a `variant`")
+        entries.append(entry)
     if not entries:
         raise InputError(f"{path}: it has no runs; name a ledger or a sweep's folder")
-    return list(entries.values())
-
-
-def clash(one: Entry, other: Entry) -> bool:
-    means = len(one.seeds) > 1 or len(other.seeds) > 1
-    return one.cell == other.cell and (means or one.seeds == other.seeds)
+    return entries
 
 
 def as_lines(entries: Iterable[Entry]) -> str:

@@ -18,6 +18,7 @@ FORMAT = 1
 RUNS = "runs.json"
 
 Answers = Literal["tools", "direct"]
+Matrices = dict[Score, list[list[float]]]
 
 
 class Run(BaseModel):
@@ -43,10 +44,12 @@ class Run(BaseModel):
     learning_accuracy: float | None
     absolute_forgetting: float | None
     backward_transfer: float | None
-    matrices: dict[Score, list[list[float]]]
+    matrices: Matrices
     after_each_task: dict[Score, list[Metrics]]
-    mended: dict[Score, list[list[float]]] = {}
+    mended: Matrices = {}
     """The matrices once the generator's calls are held to their requests, as a store's are. The paper does not."""
+    untaught: dict[Score, list[float]] = {}
+    """The tagger's scores on `tasks` before any example, with every tool known by its definition alone."""
     ceiling: dict[str, float]
     """Each task's accuracy when the right calls are run; empty where no tool is run."""
     examples_trained: int
@@ -72,20 +75,37 @@ class Run(BaseModel):
     def _consistent(self) -> Self:
         if self.matrices.get(self.headline) != self.matrix:
             raise ValueError("`matrix` differs from the headline's entry in `matrices`")
-        for matrix in (*self.matrices.values(), *self.mended.values()):
-            metrics(matrix, joint=self.joint)
-            if len(matrix[-1]) != len(self.tasks):
-                raise ValueError("a matrix does not end with one score for each task")
+        check_scores(self.tasks, self.joint, self.matrices, self.mended, self.untaught)
         return self
 
     @classmethod
-    def from_matrices(cls, matrices: dict[Score, list[list[float]]], headline: Score, **fields: Any) -> Self:
+    def from_matrices(cls, matrices: Matrices, headline: Score, **fields: Any) -> Self:
         curves = {score: after_each_task(matrix, joint=fields["joint"]) for score, matrix in matrices.items()}
         final = vars(curves[headline][-1])
         matrix = matrices[headline]
         return cls(
             headline=headline, matrix=matrix, matrices=matrices, after_each_task=curves, **final, **fields
         )
+
+
+def check_scores(
+    tasks: list[str], joint: bool, matrices: Matrices, mended: Matrices, untaught: dict[Score, list[float]]
+) -> None:
+    whole = [(matrix, joint) for matrix in (*matrices.values(), *mended.values())]
+    for matrix, at_once in whole + [([row], True) for row in untaught.values()]:
+        try:
+            metrics(matrix, joint=at_once)
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        if len(matrix[-1]) != len(tasks):
+            raise ValueError("a matrix does not end with one score for each task")
+
+
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join(
+        filter(None, [".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")])
+    )
 
 
 def read_json(path: Path) -> Any:
@@ -108,11 +128,7 @@ def parse(value: Any, where: str) -> Run:
     try:
         return Run.model_validate(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "scores"
-        raise InputError(f"{where}: {field}: {first['msg']}; restore the file") from error
-    except InputError as error:
-        raise InputError(f"{where}: {error}; restore the file") from error
+        raise InputError(f"{where}: {first_problem(error)}; restore the file") from error
 
 
 def read_runs(folder: Path) -> list[Run]:

@@ -16,12 +16,15 @@ from toolkeep.errors import InputError
 from toolkeep.paper import marking
 from toolkeep.paper.benchmark import Benchmark, BenchTask, Score
 from toolkeep.paper.folder import write_json
-from toolkeep.paper.results import read_json
+from toolkeep.paper.results import Matrices, read_json
 from toolkeep.paper.settings import Settings
 from toolkeep.store.files import write
 from toolkeep.tools.syntax import get_syntax
 
 log = logging.getLogger(__name__)
+
+UNTAUGHT = "untaught"
+"""What stands for a task's number in the row that is scored before any example."""
 
 
 def task_order(benchmark: Benchmark, seed: int) -> list[BenchTask]:
@@ -35,7 +38,7 @@ class Scoreboard:
     folder: Path
     direct: bool
 
-    def saved(self, t: int) -> Any:
+    def saved(self, t: int | str) -> Any:
         path = self.folder / f"scores-{t}.json"
         return read_json(path) if path.exists() else None
 
@@ -58,7 +61,7 @@ class Scoreboard:
     def record(
         self,
         seen: Sequence[BenchTask],
-        t: int,
+        t: int | str,
         replies: Sequence[tuple[str, bool]],
         began: float,
         *,
@@ -123,7 +126,7 @@ class Scoreboard:
     ) -> dict[str, Any]:
         """What was measured, as fields of a `Run`."""
 
-        def matrices(key: str) -> dict[Score, list[list[float]]]:
+        def matrices(key: str) -> Matrices:
             return {score: [row[key][score] for row in rows] for score in rows[0][key]}
 
         return {

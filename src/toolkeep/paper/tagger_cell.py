@@ -9,12 +9,13 @@ from typing import Any
 
 import onnx
 
+from toolkeep.engines.base import Query
 from toolkeep.paper.benchmark import Benchmark, BenchTask
 from toolkeep.paper.folder import Cell, write_json
 from toolkeep.paper.results import read_json
-from toolkeep.paper.scoreboard import Scoreboard, task_order
+from toolkeep.paper.scoreboard import UNTAUGHT, Scoreboard, task_order
 from toolkeep.paper.settings import Settings
-from toolkeep.progress import Listener
+from toolkeep.progress import Listener, Progress
 from toolkeep.store.store import HEAD, Store
 from toolkeep.tools.syntax import get_syntax
 from toolkeep.workflows.caller import Caller
@@ -43,6 +44,14 @@ class TaggerRun:
             init(path, engine=TAGGER, encoder=None if self.cell.model == READER else self.cell.model)
         store, syntax, catalog = Store(path), get_syntax(self.benchmark.syntax), self.benchmark.catalog
         board = Scoreboard(self.benchmark, self.settings, self.folder, direct=False)
+        if (untaught := board.saved(UNTAUGHT)) is None:
+            began, caller = time.monotonic(), Caller(path, version=0, floor=0)
+            examples, replies = [row for task in order for row in task.test], []
+            for example in examples:
+                [answer] = caller.answer([Query(example, definitions=catalog, policies=False)])
+                replies.append((syntax.write(answer.calls, catalog), True))
+                self.progress(Progress("Scoring before any example", len(replies), len(examples)))
+            untaught = board.record(order, UNTAUGHT, replies, began)
         rows, seconds = [], 0.0
         for t, task in enumerate(order):
             seconds += self._learn(path, task, self.folder / f"seconds-{t}.json")
@@ -57,7 +66,7 @@ class TaggerRun:
         graphs = (onnx.load(files[name]).graph for name in files if name.endswith(".onnx"))
         weights = (math.prod(tensor.dims) for graph in graphs for tensor in graph.initializer)
         measured = {"joint": False, "parameters": sum(weights), "training_seconds": round(seconds, 1)}
-        return board.summary(order, rows, trained) | measured
+        return board.summary(order, rows, trained) | measured | {"untaught": untaught["scores"]}
 
     def _learn(self, store: Path, task: BenchTask, done: Path) -> float:
         """The seconds of the whole step. A version counts only its heads, and not the reading of requests."""

@@ -15,7 +15,7 @@ from toolkeep.paper.figures.tables import METRICS
 from toolkeep.paper.ledger import Metric
 from toolkeep.report.drawing import COLOURS, label
 
-MODES = {"tools": COLOURS[0], "direct": COLOURS[1]}
+_MODES = {"tools": COLOURS[0], "direct": COLOURS[1]}
 _INKS = {"tools": COLOURS[0], "direct": "#a86f00"}
 
 
@@ -42,8 +42,8 @@ def bars(
         models = {group.model for group in groups}
         row[0].set_title(label(study.title) + f": {label(groups[0].model)}" * (len(models) == 1), loc="left")
     every = [group for _, groups in shown for group in groups]
-    modes = [mode for mode in MODES if any(group.first.answers == mode for group in every)]
-    keys: list[Artist] = [Patch(color=MODES[mode], label=f"measured, {mode}") for mode in modes]
+    modes = [mode for mode in _MODES if any(group.first.answers == mode for group in every)]
+    keys: list[Artist] = [Patch(color=_MODES[mode], label=f"measured, {mode}") for mode in modes]
     if any(group.papers(metric, score) for group in every for metric in metrics):
         keys.append(Line2D([], [], color="k", marker="D", mfc="w", ls="", label="the paper's nearest OPT"))
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
@@ -60,7 +60,7 @@ def _panel(axes: Axes, groups: Sequence[Group], metric: Metric, score: Score | N
         ours = group.ours(metric, score)
         if ours:
             error = None if ours.error is None else 100 * ours.error
-            axes.barh(y, 100 * ours.value, 0.9, xerr=error, color=MODES[group.first.answers])
+            axes.barh(y, 100 * ours.value, 0.9, xerr=error, color=_MODES[group.first.answers])
         # In a column of their own, the numbers never collide with a marker or an error bar.
         text = f"{100 * ours.value:.1f}" if ours else "n/a"
         style: dict[str, Any] = {"ha": "right", "va": "center", "color": _INKS[group.first.answers]}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,7 +15,6 @@ NOTE = (
     "Times from different processors are only roughly comparable."
 )
 _ENGINES = {"generator": COLOURS[0], "tagger": COLOURS[2]}
-_WHOLE: dict[str, Any] = {"fill": False, "hatch": "////", "edgecolor": COLOURS[0]}
 
 
 def compare(studies: Sequence[Study]) -> Figure | None:
@@ -28,14 +26,13 @@ def compare(studies: Sequence[Study]) -> Figure | None:
     grid = figure.subplots(len(shown), 3, squeeze=False, sharex="col", sharey="row", height_ratios=heights)
     for (study, groups), (accuracy, forgetting, minutes) in zip(shown, grid, strict=True):
         for y, group in enumerate(groups):
-            colour = {"color": _ENGINES["tagger" if group.first.strategy == "tagger" else "generator"]}
+            colour = _ENGINES["tagger" if group.first.strategy == "tagger" else "generator"]
             score = "call" if group.first.headline == "both" else group.first.headline
             right, lost = group.ours("accuracy", score), group.ours("forgetting", score)
             _bar(accuracy, y, 100 * right.value if right else None, "not recorded", colour)
             _bar(forgetting, y, 100 * lost.value if lost else None, "undefined", colour)
-            trained, whole = group.cost("training_seconds"), group.cost("whole_seconds")
-            seconds, style = (whole, _WHOLE) if trained is None else (trained, colour)
-            _bar(minutes, y, None if seconds is None else seconds / 60, "not recorded", style)
+            seconds = group.cost("training_seconds")
+            _bar(minutes, y, None if seconds is None else seconds / 60, "not recorded", colour)
         accuracy.set_yticks(range(len(groups)), [label(group.first.strategy) for group in groups])
         accuracy.set_ylim(len(groups) - 0.4, -0.6)
         accuracy.set_title(label(study.title), loc="left")
@@ -43,8 +40,6 @@ def compare(studies: Sequence[Study]) -> Figure | None:
         axes.set_xlabel(name)
         axes.set_xlim(0, 1.15 * (100 if "%" in name else axes.get_xlim()[1]))
     keys = [Patch(color=colour, label=name) for name, colour in _ENGINES.items()]
-    if any(group.cost("whole_seconds") for _, groups in shown for group in groups):
-        keys.append(Patch(**_WHOLE, label="training and scoring, timed together"))
     figure.legend(handles=keys, loc="outside upper center", ncols=3)
     return figure
 
@@ -63,8 +58,8 @@ def _rivals(study: Study) -> list[Group]:
     return [*chosen.values(), taggers[0]]
 
 
-def _bar(axes: Axes, y: int, value: float | None, missing: str, style: dict[str, Any]) -> None:
-    axes.barh(y, value or 0, 0.75, **style)
+def _bar(axes: Axes, y: int, value: float | None, missing: str, colour: str) -> None:
+    axes.barh(y, value or 0, 0.75, color=colour)
     text, ink = (missing, COLOURS[-1]) if value is None else (f"{value:.1f}", "k")
     axes.annotate(text, (value or 0, y), (4, 0), textcoords="offset points", va="center", color=ink)
     axes.tick_params(axis="y", length=0)

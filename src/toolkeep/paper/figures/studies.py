@@ -5,17 +5,18 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from toolkeep.paper import paper
 from toolkeep.paper.benchmark import Score
 from toolkeep.paper.ledger import Entry, Metric
 from toolkeep.paper.results import Run
-from toolkeep.scoring.matrix import Mean, after_each_task, mean
+from toolkeep.scoring.matrix import Mean, mean
 
 log = logging.getLogger(__name__)
 
 BENCHMARKS = {"toy": "Toy", "advanced": "Advanced", "glue": "GLUE"}
-_STRATEGIES = ("sequential", "replay", "mixed")
+STRATEGIES = ("sequential", "replay", "mixed")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Group:
     model: str
     strategy: str
     runs: Sequence[Run] = ()
-    """With their matrices and settings, which a ledger does not keep."""
+    """With their settings, which a ledger does not keep."""
 
     @property
     def first(self) -> Entry:
@@ -34,26 +35,29 @@ class Group:
 
     @property
     def seeds(self) -> int:
-        return sum(len(entry.seeds) for entry in self.entries)
+        return len(self.entries)
 
     @property
     def paper_model(self) -> str:
         return paper.nearest_model(self.first.parameters)
 
-    def curve(self) -> list[Mean | None]:
-        """The accuracy after each task."""
-        curves = [after_each_task(run.matrix, joint=run.joint) for run in self.runs]
-        return [mean(point.accuracy for point in points) for points in zip(*curves, strict=True)]
+    @property
+    def matrices(self) -> list[tuple[list[str], list[list[float]]]]:
+        """The order of tasks and the headline's matrix, of each seed that has them."""
+        return [(e.order, e.matrices[e.headline]) for e in self.entries if e.headline in e.matrices]
+
+    def curve(self) -> list[Mean]:
+        """The accuracy after each task, over the seeds that have matrices."""
+        stages = zip(*(matrix for _, matrix in self.matrices), strict=True)
+        return [point for rows in stages if (point := mean(map(fmean, rows)))]
 
     def ours(self, metric: Metric, score: Score | None = None, *, mended: bool = False) -> Mean | None:
         """Of the headline score, unless another is named."""
-        score = score or self.first.headline
-        found = mean((e.mended if mended else e.figures).get(score, {}).get(metric) for e in self.entries)
-        if found and len(self.first.seeds) > 1:
-            return Mean(
-                found.value, None if mended else self.first.errors.get(score, {}).get(metric), self.seeds
-            )
-        return found
+        return mean(entry.figure(metric, score or entry.headline, mended=mended) for entry in self.entries)
+
+    def untaught(self, score: Score | None = None) -> Mean | None:
+        """The tagger's accuracy before any example."""
+        return mean(fmean(row) for e in self.entries if (row := e.untaught.get(score or e.headline)))
 
     def papers(self, metric: Metric, score: Score | None = None, model: str | None = None) -> Mean | None:
         run = self.first
@@ -141,7 +145,7 @@ def _order(run: Run | Entry) -> tuple[object, ...]:
     def rank(name: str, known: Iterable[str]) -> tuple[int, str]:
         return [*known, name].index(name), name
 
-    benchmark, strategy = rank(run.benchmark, BENCHMARKS), rank(run.strategy, _STRATEGIES)
+    benchmark, strategy = rank(run.benchmark, BENCHMARKS), rank(run.strategy, STRATEGIES)
     return benchmark, run.preset, run.strategy == "tagger", run.parameters, run.model, strategy, run.answers
 
 

@@ -48,14 +48,14 @@ def _results(studies: Sequence[Study]) -> Table:
             *(study.title, group.model, group.strategy, group.first.answers, group.seeds),
             *(group.ours(metric) for metric in metrics),
             *(group.ours("accuracy", "call"), group.ours("accuracy", "answer")),
-            group.ours("accuracy", mended=True),
+            *(group.ours("accuracy", mended=True), group.untaught()),
         ]
         for study in studies
         for group in study.groups
     ]
     header = ["Benchmark", "Model", "Strategy", "Answers", "Seeds", *METRICS.values()]
     header += ["Absolute forgetting", "Backward transfer", "Call accuracy", "Answer accuracy"]
-    header += ["Accuracy, held to the request"]
+    header += ["Accuracy, held to the request", "Accuracy before any example"]
     note = "Percent after the last task: mean and standard error over the seeds. One seed gives no error."
     return Table("results", "All results", note, header, rows)
 
@@ -85,14 +85,8 @@ def _costs(studies: Sequence[Study]) -> Table:
 def _origins(studies: Sequence[Study]) -> Table:
     rows: list[list[Cell]] = [
         [
-            *(study.title, group.model, group.strategy, entry.answers, ", ".join(map(str, entry.seeds))),
-            *(
-                "yes" if entry.carried_over else "no",
-                entry.commit,
-                entry.processor,
-                entry.command,
-                entry.note,
-            ),
+            *(study.title, group.model, group.strategy, entry.answers, str(*entry.seeds)),
+            *(entry.commit, entry.processor, entry.command, entry.note),
         ]
         for study in studies
         for group in study.groups
@@ -100,11 +94,8 @@ def _origins(studies: Sequence[Study]) -> Table:
         if not group.runs
     ]
     header = ["Benchmark", "Model", "Strategy", "Answers", "Seeds"]
-    header += ["Carried over", "Commit", "Processor", "Command", "Note"]
-    note = (
-        "Figures that were carried over come from a document, and their commit is the one that published it."
-    )
-    return Table("origins", "Where the ledger's runs come from", note, header, rows)
+    header += ["Commit", "Processor", "Command", "Note"]
+    return Table("origins", "Where the ledger's runs come from", "One run a row.", header, rows)
 
 
 def _ceilings(studies: Sequence[Study]) -> Table:
@@ -150,10 +141,7 @@ def _beside_paper(
             if not errors:
                 ours, papers = ([m and replace(m, error=None) for m in means] for means in (ours, papers))
             seeds = " / ".join(dict.fromkeys(str(group.seeds) for group in modes.values()))
-            copied = any(entry.carried_over for group in modes.values() for entry in group.entries)
-            rows.append(
-                ["carried over" if copied else "measured", study.title, model, strategy, seeds, *ours]
-            )
+            rows.append(["measured", study.title, model, strategy, seeds, *ours])
             if any(papers):
                 benchmark = study.title.partition(",")[0]
                 rows.append(["paper", benchmark, some.paper_model, strategy, str(paper.SEEDS), *papers])
