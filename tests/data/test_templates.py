@@ -6,7 +6,6 @@ from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.writing.expansion import expand
 from toolkeep.data.writing.templates import fill
 from toolkeep.errors import InputError
-from toolkeep.tools.tool import Catalog, Tool
 
 
 def one(requests, call, **values):
@@ -61,40 +60,6 @@ def test_faulty_templates(save, catalog, file, cause):
         expand(save(file), catalog)
 
 
-def test_near_misses_are_added_only_when_asked_for(home, catalog):
-    plain = expand(home / "templates.toml", catalog, hold_out=True)
-    rows = expand(home / "templates.toml", catalog, hold_out=True, near_misses=20)
-    added = set(rows.train) - set(plain.train)
-    assert set(plain.train) < set(rows.train) and not any(example.calls for example in added)
-    assert Counter(e.origin for e in added) == {f"near misses of {name}": 20 for name in catalog}
-    assert len(plain.test) < len(rows.test) <= len(plain.test) + 6
-    assert not {e.near_key for e in rows.train} & {e.near_key for e in rows.test}
-
-
-@pytest.mark.parametrize(
-    ("other", "left_out"),
-    [
-        (Tool("cancel_order"), set()),
-        (Tool("cancel_alarm"), {"Don't wake me up", "Delete the alarm"}),
-        (Tool("manage", "Deletes things"), {"Don't wake me up", "Delete the alarm"}),
-        (Tool("listAlarms"), {"What is the status of my alarm?"}),
-        (Tool("search_web"), {'What does "alarm" mean?'}),
-    ],
-)
-def test_no_near_miss_is_a_request_for_another_tool(save, caplog, other, left_out):
-    file = save(one(["Could you wake me up?", "Set it, and tell me"], "set_alarm()"))
-    rows = expand(file, Catalog([Tool("set_alarm"), other]), near_misses=99).train
-    written = {example.request for example in rows if not example.calls}
-    sorts = {
-        "Don't wake me up",
-        "Delete the alarm",
-        "What is the status of my alarm?",
-        'What does "alarm" mean?',
-    }
-    assert sorts - written == left_out and not any("tell me" in request for request in written)
-    assert "of 99 near misses" in caplog.text
-
-
 def test_the_command_replaces_no_other_rows(cli, save, home, tmp_path):
     templates = save(one(["Time {n}"], "set_timer({n})", n={"from": 1, "to": 50}), "templates.json")
     out, test = tmp_path / "rows/train.jsonl", tmp_path / "rows/test.jsonl"
@@ -106,5 +71,5 @@ def test_the_command_replaces_no_other_rows(cli, save, home, tmp_path):
     before = out.read_bytes()
     assert (cli(*command, "--seed", 1).status, out.read_bytes()) == (2, before)
     assert cli(*command, "--seed", 1, "--force").status == 0 and out.read_bytes() != before
-    assert "35 generated examples" in cli(*command, "--near-misses", 5, "--force").out
+    assert "a template without a call" in cli(*command, "--near-misses", 5, "--force").err
     assert cli(*command, "--test-out", tmp_path / "held.jsonl").status == 2

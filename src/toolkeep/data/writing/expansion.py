@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -12,7 +11,6 @@ from toolkeep.data.example import Example, Turn
 from toolkeep.data.reading.calls import read_calls
 from toolkeep.data.reading.literals import STRING
 from toolkeep.data.reading.validation import validated
-from toolkeep.data.writing.near_misses import near_misses as write_near_misses
 from toolkeep.data.writing.template_file import Template, read_templates
 from toolkeep.data.writing.templates import fill, placeholders
 from toolkeep.data.writing.value_lists import MIN_TO_HOLD_OUT, ValueLists
@@ -104,19 +102,6 @@ class _Expander:
             message = "%s has no list of %d or more values, so its test rows hold no unseen value"
             log.warning(message, name, MIN_TO_HOLD_OUT)
 
-    def near_misses(self, examples: list[Example], wanted: int, *, test: bool) -> Iterator[Example]:
-        """For each tool that the examples call."""
-        for name in dict.fromkeys(call.name for example in examples for call in example.calls):
-            random = Random(f"{self.seed} near misses {name} {test}")
-            written = write_near_misses(self.catalog[name], self.catalog, examples, random)
-            rows = list(
-                islice((row for row in written if self.seen.setdefault(row.near_key, row) is row), wanted)
-            )
-            if len(rows) < wanted and not test:
-                message = "%s has only %d of %d near misses; write more as a template without a call"
-                log.warning(message, name, len(rows), wanted)
-            yield from rows
-
 
 def expand(
     path: str | Path,
@@ -129,9 +114,10 @@ def expand(
 ) -> Expansion:
     """`count` rows for each template that names no count of its own, each checked against `catalog`.
 
-    With `hold_out`, a fifth of each long list of values is kept for test rows. `near_misses` adds that many
-    no-call rows for each tool.
+    With `hold_out`, a fifth of each long list of values is kept for test rows.
     """
+    if near_misses:
+        raise InputError("--near-misses needs --teacher; with --templates, write a template without a call")
     file = read_templates(Path(path))
     try:
         expander = _Expander(ValueLists(file.values, seed, hold_out=hold_out), catalog, seed)
@@ -151,7 +137,5 @@ def expand(
                 )
             except InputError as error:
                 raise InputError(f"{path}: {name}: {error}") from error
-    result.train.extend(list(expander.near_misses(result.train, near_misses, test=False)))
-    result.test.extend(list(expander.near_misses(result.test, -(-near_misses // 10), test=True)))
     Random(seed).shuffle(result.train)
     return result

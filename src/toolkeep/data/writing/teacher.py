@@ -74,13 +74,13 @@ def _reply_format(count: int, tool: Tool | None = None) -> dict[str, Any]:
 
 
 class Teacher:
-    def __init__(self, url: str, model: str | None = None, *, retries: int = RETRIES) -> None:
+    def __init__(self, url: str, model: str | None = None) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise InputError(f'the teacher "{url}" is no URL; give one such as http://localhost:8080/v1')
         self._openai = require("openai", "teacher")
         key = os.environ.get("TOOLKEEP_TEACHER_KEY")
         try:
-            self._client = connect(url, key, max_retries=retries, timeout=TIMEOUT_SECONDS)
+            self._client = connect(url, key, max_retries=RETRIES, timeout=TIMEOUT_SECONDS)
         except Exception as error:  # The HTTP library's own error for a malformed URL.
             raise InputError(f"the teacher's URL is malformed: {error}") from error
         self._model = model or self._only_model()
