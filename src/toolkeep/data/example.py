@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from toolkeep.tools.call import Call, calls_key
@@ -46,16 +47,8 @@ class Turn:
     """For a tool's result: the call that it answers. Reading a conversation fills it in."""
 
 
-class _Keyed:
-    """Room for keys once they are worked out, as an update asks for each many times. They are not fields."""
-
-    __slots__ = ("_key", "_request_key")
-    _key: str
-    _request_key: str
-
-
-@dataclass(frozen=True, slots=True)
-class Example(_Keyed):
+@dataclass(frozen=True)
+class Example:
     """A request and the right calls for it: none, one or several."""
 
     request: str
@@ -101,14 +94,11 @@ class Example(_Keyed):
         """Its system messages. The same words may ask for something else under another date or list of names."""
         return "\n".join(turn.content.strip() for turn in self.history if turn.role == "system").strip()
 
-    @property
+    @cached_property
     def request_key(self) -> str:
         """Equal for examples with the same conversation, whatever their `system`."""
-        if not hasattr(self, "_request_key"):
-            turns = (turn for turn in self.turns if turn.role != "system")
-            said = [[t.role, t.content.strip(), calls_key(t.calls), *["error"] * t.error] for t in turns]
-            object.__setattr__(self, "_request_key", _digest(said))
-        return self._request_key
+        turns = (turn for turn in self.turns if turn.role != "system")
+        return _digest([[t.role, t.content.strip(), calls_key(t.calls), *["error"] * t.error] for t in turns])
 
     @property
     def near_key(self) -> str:
@@ -121,13 +111,11 @@ class Example(_Keyed):
         """Equal for examples that cannot ask for different things, so that one may take the other's place."""
         return _digest([self.near_key, self.system]) if self.system else self.near_key
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Equal for the same request, under the same system message, with the same calls."""
-        if not hasattr(self, "_key"):
-            system = [self.system] if self.keyed_by_system and self.system else []
-            object.__setattr__(self, "_key", _digest([self.request_key, calls_key(self.calls), *system]))
-        return self._key
+        system = [self.system] if self.keyed_by_system and self.system else []
+        return _digest([self.request_key, calls_key(self.calls), *system])
 
 
 def words(text: str) -> list[str]:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from toolkeep.data.example import Example
@@ -28,9 +27,8 @@ class Row:
     """Why it is no longer used, if it is not."""
     built_in: bool = False
 
-    @cached_property
+    @property
     def key(self) -> str:
-        """The example's. An update asks every stored row for it several times."""
         return self.example.key
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolkeep.tools.call import Call
-from toolkeep.tools.schema import Schema, forms, resolve
+from toolkeep.tools.schema import Schema, forms, resolve, types
 from toolkeep.tools.tool import Tool
 
 
@@ -27,8 +27,7 @@ class Allowed:
 
     @property
     def types(self) -> set[str]:
-        named = (form.get("type", ()) for form in self.forms)
-        return {name for names in named for name in ([names] if isinstance(names, str) else names)}
+        return types(self.forms)
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from typing import Any
 from toolkeep.errors import InputError, did_you_mean
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import canonical, dumps
+from toolkeep.tools.schema_check import MAPS
 from toolkeep.tools.tool import Catalog, Tool
 
-_PROSE = ("description", "title", "examples", "$comment", "default", "deprecated")
+_PROSE = ("description", "title", "examples", "$comment", "default", "deprecated", "$schema")
 
 
 def _rules(schema: Any) -> Any:
@@ -22,13 +23,17 @@ def _rules(schema: Any) -> Any:
         return schema
     rules: dict[str, Any] = {}
     for key, value in schema.items():
-        if key in ("properties", "$defs", "definitions"):
+        if key in MAPS and isinstance(value, dict):
             rules[key] = {name: _rules(item) for name, item in value.items()}
         elif key in ("enum", "required") and isinstance(value, list):
             rules[key] = sorted(map(canonical, value))
         elif key not in _PROSE:
             rules[key] = value if key == "const" else _rules(value)
     return {key: value for key, value in rules.items() if value != [] or key != "required"}
+
+
+def same_rules(one: Any, other: Any) -> bool:
+    return canonical(_rules(one)) == canonical(_rules(other))
 
 
 def _keyword(schema: Any, name: str, default: Any) -> Any:
@@ -54,8 +59,7 @@ class Change:
         """Whether calls are written or checked differently. New wording alone needs no training."""
         renamed = any(old != new for old, new in self.renames.items())
         reordered = list(self.old.properties) != list(self.new.properties)
-        old, new = (canonical(_rules(tool.strict_parameters)) for tool in (self.old, self.new))
-        return renamed or reordered or old != new
+        return renamed or reordered or not same_rules(self.old.strict_parameters, self.new.strict_parameters)
 
     @cached_property
     def _kept(self) -> list[str]:
@@ -77,7 +81,7 @@ class Change:
 
         def suspect(name: str) -> bool:
             same = _likeness(old[name], new[name])
-            other_rules = canonical(_rules(old[name])) != canonical(_rules(new[name]))
+            other_rules = not same_rules(old[name], new[name])
             took_a_meaning = any(_likeness(old[gone], new[name]) > same for gone in self.removed)
             gave_its_meaning = any(_likeness(old[name], new[fresh]) > same for fresh in self.added)
             return took_a_meaning or gave_its_meaning or (other_rules and bool(self.removed))

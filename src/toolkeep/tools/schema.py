@@ -1,5 +1,6 @@
 """The one form of a schema that training, decoding and exports share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 Schema = dict[str, Any]
@@ -79,14 +80,23 @@ def forms(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> list
     return found
 
 
+def types(own: Iterable[Schema]) -> set[str]:
+    """The types that a value's `forms` name."""
+    named = (form.get("type", ()) for form in own)
+    return {name for names in named for name in ([names] if isinstance(names, str) else names)}
+
+
+def item_schema(own: Iterable[Schema]) -> Any:
+    return next((form["items"] for form in own if "items" in form), None)
+
+
 def in_order(value: Any, schema: Any, root: Schema) -> Any:
     """The value with each object's keys in writing order; keys that the schema does not list come last."""
     if not isinstance(value, dict | list):
         return value
     own = forms(schema, root)
     if isinstance(value, list):
-        items = next((form["items"] for form in own if "items" in form), None)
-        return [in_order(item, items, root) for item in value]
+        return [in_order(item, item_schema(own), root) for item in value]
     form = max(own, key=lambda form: len(value.keys() & form.get("properties", {}).keys()), default={})
     properties = form.get("properties", {})
     names = [name for name in property_order(form) if name in value]

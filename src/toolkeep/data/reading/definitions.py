@@ -10,33 +10,18 @@ from typing import Any
 from toolkeep.data.reading.faults import printable
 from toolkeep.data.reading.literals import read_literal
 from toolkeep.errors import InputError
+from toolkeep.tools.changes import same_rules
 from toolkeep.tools.definitions import SCHEMA_KEYS, check_count, is_schema, listed_tools, read_tool
-from toolkeep.tools.json_text import canonical, read_value
-from toolkeep.tools.schema_check import MAPS
+from toolkeep.tools.json_text import read_value
 from toolkeep.tools.tool import Catalog, Tool
 
 log = logging.getLogger(__name__)
 
 _JSON_OBJECT = re.compile(r'\{\s*"')
-_PROSE = ("description", "title", "default", "examples", "$schema")
-
-
-def _rules(schema: Any, *, names: bool = False) -> Any:
-    """What a schema demands, without its prose. `names` is set where the keys are not keywords."""
-    if isinstance(schema, list):
-        return [_rules(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    if names:
-        return {name: _rules(part) for name, part in schema.items()}
-    rules = {key: _rules(part, names=key in MAPS) for key, part in schema.items() if key not in _PROSE}
-    return {**rules, "required": sorted(map(str, r)) if isinstance(r := rules.get("required"), list) else []}
 
 
 def _agree(one: Tool, other: Tool) -> bool:
-    return one is other or canonical(_rules(one.strict_parameters)) == canonical(
-        _rules(other.strict_parameters)
-    )
+    return one is other or same_rules(one.strict_parameters, other.strict_parameters)
 
 
 def _widened(one: Tool, other: Tool) -> Tool | None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from toolkeep.data.example import Example
-from toolkeep.data.reading.validation import types_of
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.definitions import check_name
 from toolkeep.tools.json_text import check_value, loads
+from toolkeep.tools.schema import forms, item_schema, types
 from toolkeep.tools.tool import Catalog, Tool
 
 
@@ -84,10 +84,12 @@ def implied_tools(calls: Iterable[Call], defined: Catalog, known: Catalog) -> It
 
 
 def _typed(value: Any, schema: Any, root: dict[str, Any]) -> Any:
-    types, items = types_of(schema, root)
-    if "array" in types and (isinstance(value, list) or len(types - {"null"}) == 1):
-        return [_typed(item, items, root) for item in (value if isinstance(value, list) else [value])]
-    if isinstance(value, str) and types and "string" not in types:
+    named = types(own := forms(schema, root))
+    if "array" in named and (isinstance(value, list) or len(named - {"null"}) == 1):
+        return [
+            _typed(item, item_schema(own), root) for item in (value if isinstance(value, list) else [value])
+        ]
+    if isinstance(value, str) and named and "string" not in named:
         with suppress(InputError):  # The schema's own message then says what the words should be.
             return loads(value)
     return value

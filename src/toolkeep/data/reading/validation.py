@@ -10,30 +10,10 @@ from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import check_value
 from toolkeep.tools.limits import MAX_CALLS
-from toolkeep.tools.schema import Schema, resolve
+from toolkeep.tools.schema import Schema, forms, resolve, types
 from toolkeep.tools.tool import Catalog, Tool
 
 _ROLES = get_args(Role)
-
-
-def _forms(schema: Any, root: Schema) -> list[Schema]:
-    """The schemas that describe one value. A loaded tool has no cycle among them."""
-    if not isinstance(schema, dict):
-        return []
-    parts = [part for key in ("anyOf", "oneOf", "allOf") for part in schema.get(key, ())]
-    parts += [resolve(schema["$ref"], root)] if "$ref" in schema else []
-    return [schema, *(form for part in parts for form in _forms(part, root))]
-
-
-def _types(forms: list[Schema]) -> set[str]:
-    named = (form.get("type", []) for form in forms)
-    return {name for names in named for name in ([names] if isinstance(names, str) else names)}
-
-
-def types_of(schema: Any, root: Schema) -> tuple[set[str], Any]:
-    """The types that a schema names, and the schema of its items if it has one."""
-    forms = _forms(schema, root)
-    return _types(forms), next((form["items"] for form in forms if "items" in form), None)
 
 
 def _allows_null(schema: Any, root: Schema) -> bool:
@@ -55,18 +35,18 @@ def _unpadded(value: Any, schemas: list[Any], root: Schema) -> Any:
         return value
     # Each form once, or the alternatives of a recursive schema would multiply at every level.
     distinct = {id(schema): schema for schema in schemas}.values()
-    forms = list({id(form): form for schema in distinct for form in _forms(schema, root)}.values())
+    found = list({id(form): form for schema in distinct for form in forms(schema, root)}.values())
     if isinstance(value, float):
-        types = _types(forms)
-        whole = value.is_integer() and abs(value) < 2**53 and "integer" in types and "number" not in types
+        named = types(found)
+        whole = value.is_integer() and abs(value) < 2**53 and "integer" in named and "number" not in named
         return int(value) if whole else value
     if isinstance(value, list):
-        return [_unpadded(item, [form.get("items") for form in forms], root) for item in value]
-    listing = [form for form in forms if form.get("properties") or form is root]
+        return [_unpadded(item, [form.get("items") for form in found], root) for item in value]
+    listing = [form for form in found if form.get("properties") or form is root]
     kept = {}
     for name, item in value.items():
-        own = [form["properties"][name] for form in forms if name in form.get("properties", ())]
-        own = own or [form["additionalProperties"] for form in forms if "additionalProperties" in form]
+        own = [form["properties"][name] for form in found if name in form.get("properties", ())]
+        own = own or [form["additionalProperties"] for form in found if "additionalProperties" in form]
         if item is not None:
             kept[name] = _unpadded(item, own, root)
         elif any(_allows_null(s, root) for s in own) or not (own or listing):
