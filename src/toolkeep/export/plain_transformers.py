@@ -21,14 +21,8 @@ class Plain:
 
     def replies(self, conversations: list[list[Message]]) -> list[Message]:
         """The assistant's message for each conversation. One that cannot be parsed is returned as text."""
-        # A batch lasts as long as its longest reply, and long requests tend to have long replies.
-        order = sorted(range(len(conversations)), key=lambda at: len(str(conversations[at])))
-        messages: dict[int, Message] = {}
-        for start in range(0, len(order), _BATCH):
-            batch = order[start : start + _BATCH]
-            written = self._generate([conversations[at] for at in batch])
-            messages.update(zip(batch, map(self._parse, written), strict=True))
-        return [messages[at] for at in range(len(order))]
+        batches = (conversations[start : start + _BATCH] for start in range(0, len(conversations), _BATCH))
+        return [self._parse(tokens) for batch in batches for tokens in self._generate(batch)]
 
     def _generate(self, conversations: list[list[Message]]) -> list[list[int]]:
         inputs = self.tokenizer.apply_chat_template(

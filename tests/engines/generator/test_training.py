@@ -212,15 +212,3 @@ def test_tensorboard_gets_each_steps_loss(tiny_model, tmp_path):
     events = EventAccumulator(str(tmp_path / "lamp")).Reload().Scalars("loss")
     assert [event.step for event in events] == [1, 2, 3]
     assert events[-1].value == pytest.approx(trained.loss)
-
-
-def test_early_checks_glance_at_poor_replies_and_later_ones_read_all(tiny_model, monkeypatch):
-    model, (task, _) = load(tiny_model)
-    read = []
-    monkeypatch.setattr(
-        "toolkeep.engines.generator.learning.trainer.assess",
-        lambda _, samples: read.append(len(samples)) or [(5.0, False)] * len(samples),
-    )
-    task = Task("lamp", task.samples[20:], task.samples[:20])
-    train(model, task, strategies.create("sequential"), Recipe(max_steps=50))
-    assert read == [8, 8, 8, 20, 20]

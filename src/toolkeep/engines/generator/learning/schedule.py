@@ -25,17 +25,6 @@ def _held(step: int) -> float:
     return min(1.0, math.sqrt(_FULL_RATE_STEPS / max(step, 1)))
 
 
-def _check_after(step: int, checks: int = 1) -> int:
-    for _ in range(checks):
-        step = math.ceil(step * _GROWTH)
-    return step
-
-
-def is_early(step: int) -> bool:
-    """Whether no later check is compared with one at this step. It then matters only if it is nearly perfect."""
-    return _check_after(step, _LOOK_BACK) < _PATIENCE
-
-
 @dataclass(frozen=True)
 class Check:
     """How well the model writes the held-out replies."""
@@ -83,7 +72,7 @@ class Schedule:
 
     @property
     def next_check(self) -> int:
-        return _check_after(self.checks[-1].step) if self.checks else _FIRST_CHECK
+        return math.ceil(self.checks[-1].step * _GROWTH) if self.checks else _FIRST_CHECK
 
     @property
     def earliest_end(self) -> int:

@@ -16,7 +16,7 @@ from toolkeep.engines.generator.learning import checkpoint as checkpoints
 from toolkeep.engines.generator.learning.objective import accumulate, assess
 from toolkeep.engines.generator.learning.optimizer import Optimizer
 from toolkeep.engines.generator.learning.recipe import Recipe
-from toolkeep.engines.generator.learning.schedule import Check, Schedule, is_early
+from toolkeep.engines.generator.learning.schedule import Check, Schedule
 from toolkeep.engines.generator.learning.strategies.base import Step, Strategy
 from toolkeep.engines.generator.learning.task import Batch, Stream, Task
 from toolkeep.engines.generator.learning.tracking import tracking
@@ -30,8 +30,6 @@ from toolkeep.progress import Listener, Progress, ignore
 log = logging.getLogger(__name__)
 
 _TYPICAL_STEPS = 3
-_GLANCE = 8
-"""An early check reads no more samples than this if they are far from right."""
 _WHOLE_STEPS = 4
 """For this many steps every sample keeps its tail, so that a new model learns how a call ends."""
 
@@ -137,10 +135,6 @@ def _without_tails(batch: Batch, tail: int) -> Batch:
     return [*batch[:1], *cut]
 
 
-def _probability(assessed: list[tuple[float, bool]]) -> float:
-    return fmean(math.exp(-loss) for loss, _ in assessed)
-
-
 class _Run:
     """Everything that changes during training, and so everything in a checkpoint."""
 
@@ -168,16 +162,12 @@ class _Run:
 
     def check(self, watched: Batch, must_fit: Batch) -> Check:
         self._swap_average()
-        results = assess(self.model, watched[:_GLANCE]) if is_early(self.trained.steps) else []
-        if results and _probability(results) < 0.5:
-            watched = watched[:_GLANCE]
-        if rest := [*watched[len(results) :], *must_fit]:
-            results += assess(self.model, rest)
+        results = assess(self.model, [*watched, *must_fit])
         self._swap_average()
         return Check(
             self.trained.steps,
             loss=fmean(loss for loss, _ in results[: len(watched)]),
-            probability=_probability(results[: len(watched)]),
+            probability=fmean(math.exp(-loss) for loss, _ in results[: len(watched)]),
             all_right=all(right for _, right in results),
             fits=all(right for _, right in results[len(watched) :]),
         )

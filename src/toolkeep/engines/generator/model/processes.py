@@ -67,9 +67,6 @@ class Processes:
     def any(self, flag: bool) -> bool:
         return bool(self.sum(torch.tensor(int(flag))))
 
-    def wait(self) -> None:
-        self.any(False)
-
 
 @cache
 def processes() -> Processes:
