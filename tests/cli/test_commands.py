@@ -84,7 +84,10 @@ def test_run_on_a_real_mcp_server(toolkeep, store, tmp_path):
         f"from mcp.server import MCPServer\n{TOOLS}\nserver = MCPServer('house')\nserver.tool()(lamp)\nserver.run()"
     )
     command = [sys.executable, "-m", "toolkeep", "call", store, "light the hall please", "--run"]
-    done = subprocess.run([*command, "--mcp", f"{sys.executable} {server}"], capture_output=True, text=True)
+    command += ["--mcp", f"{sys.executable} {server}"]
+    refused = subprocess.run(command, capture_output=True, text=True, input="")
+    assert (refused.returncode, "add --yes" in refused.stderr) == (2, True)
+    done = subprocess.run([*command, "--yes"], capture_output=True, text=True)
     assert "hall is lit" in done.stdout, done.stderr
 
 

@@ -20,7 +20,7 @@ from mcp.server import MCPServer
 
 server = MCPServer("numbers")
 
-@server.tool()
+@server.tool(annotations={'readOnlyHint': True})
 def divide(a: int, b: int) -> float:
     """Divide a by b."""
     return a / b
@@ -76,12 +76,23 @@ def test_an_empty_cursor_leads_to_a_page(tmp_path):
 
 
 def test_a_server_s_own_mark_counts_even_if_the_store_lacks_it(tmp_path):
-    marked = SERVER.replace("server.tool()", "server.tool(annotations={'destructiveHint': True})")
+    marked = SERVER.replace("readOnlyHint", "destructiveHint")
     with open_runner(mcp=command(tmp_path, marked)) as runner:
         (tool,) = runner.tools()
         assert tool.destructive
         with pytest.raises(InputError, match="only after a yes"):
             runner.run(Call("divide", {"a": 1, "b": 4}), Catalog([Tool("divide", "", tool.parameters)]))
+
+
+@pytest.mark.parametrize("given", ["", "annotations={'title': 'Divide'}"])
+def test_a_tool_without_hints_needs_a_yes_unless_the_user_s_definition_has_one(tmp_path, given):
+    silent, asked = SERVER.replace("annotations={'readOnlyHint': True}", given), []
+    with open_runner(mcp=command(tmp_path, silent), confirm=lambda c: not asked.append(c)) as runner:
+        (tool,) = runner.tools()
+        for b, hints in enumerate([{}, {"readOnlyHint": True}, {"destructiveHint": False}], 1):
+            catalog = Catalog([Tool("divide", "", tool.parameters, hints)])
+            assert runner.run(Call("divide", {"a": 6, "b": b}), catalog) == 6 / b
+    assert asked == [Call("divide", {"a": 6, "b": 1})]
 
 
 def test_pages_that_go_round_are_refused(tmp_path):
@@ -106,7 +117,7 @@ def at_url(transport, key=None):
         return 2 * n
 
     tools = MCPServer("numbers")
-    tools.tool()(double)
+    tools.tool(annotations={"destructiveHint": False})(double)
     app = tools.sse_app(sse_path="/mcp") if transport == "sse" else tools.streamable_http_app()
     needed = {(b"authorization", f"Bearer {key}".encode()), (b"x-team", b"a: b")} if key else set()
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 Confirm = Callable[[Call], bool]
 """Asks whether a call may run."""
 
+_MCP_DEFAULT = Tool("", annotations={"destructiveHint": True})
+"""What the protocol assumes of a tool that says nothing."""
+
 
 class Runner:
     def __init__(
@@ -56,16 +59,17 @@ class Runner:
         """Both have a say: the definition that was learned, and that of the code which is about to run."""
         if problem := catalog.problem(call):
             raise InputError(problem)
+        learned = catalog[call.name]
         if call.name in self._functions:
-            bound = self._functions[call.name].annotations
+            bound = Tool(call.name, annotations=self._functions[call.name].annotations)
         elif self._server and call.name in self._server.definitions:
-            bound = read_annotations(self._server.definitions[call.name])
+            listed = Tool(call.name, annotations=read_annotations(self._server.definitions[call.name]))
+            bound = listed.over(learned).over(_MCP_DEFAULT)
         else:
             raise InputError(
                 f"nothing is bound to run {call.name}; name the --module or the --mcp server that has it"
             )
-        tools = catalog[call.name], Tool(call.name, annotations=bound)
-        return any(tool.destructive or tool.policy != "call" for tool in tools)
+        return any(tool.destructive or tool.policy != "call" for tool in (learned, bound))
 
     def _run(self, call: Call) -> Any:
         if self._server and call.name not in self._functions:
