@@ -69,8 +69,8 @@ def test_examples_in_an_unknown_form_do_not_pass_in_silence(save, catalog, caplo
     tools = [catalog["set_timer"].to_openai()]
     path = save([*rows, {"instruction": "Go", "tools": tools}, {"server": "home", "tools": tools}])
     report = check(path)
-    assert report.call_like == [f"{path}:1", f"{path}:2"]
-    assert [fault.origin for fault in report.faults] == [f"{path}:4"]
+    assert [fault.origin for fault in report.faults] == [f"{path}:{line}" for line in (1, 2, 4)]
+    assert "looks like a call" in str(report.faults[0]) and report.train_total == 1
     assert "these keys were ignored: server" in caplog.text
 
 

@@ -1,6 +1,5 @@
 """The report behind `toolkeep check`, whose findings `learn` also warns of."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -14,10 +13,6 @@ from toolkeep.tools.tool import Catalog
 
 ENOUGH = 20
 """The examples of a tool that are advised."""
-
-_CALL_LIKE = re.compile(
-    r"""\A\W*[\w.\-]+\((\w+=|\))|["'](arguments|parameters)["']\s*:|<function|\[TOOL_CALLS\]|</tool_call>"""
-)
 
 Pair = tuple[str, str]
 """Where a row is, and where the earlier row is that it repeats or contradicts."""
@@ -41,8 +36,6 @@ class CheckReport:
     """Test rows whose words, apart from case and punctuation, also occur in training."""
     same_wording: int
     """Other test rows that differ from a training row only in their arguments' values."""
-    call_like: list[str]
-    """Rows that count as no call, although their words look like one."""
     too_few: list[str]
     generated: int
     with_system: int
@@ -73,9 +66,6 @@ class CheckReport:
             *line(
                 "some test rows also occur in training, which flatters the score",
                 [f"{row} is a copy or near copy of {first}" for row, first in self.leaks],
-            ),
-            *line(
-                "some replies look like a call, but are in no known form and count as no call", self.call_like
             ),
             *line(
                 f"some tools have too few examples; give each at least {ENOUGH}",
@@ -124,10 +114,6 @@ def _repeats(examples: list[Example]) -> tuple[list[Pair], list[Pair]]:
     return duplicates, conflicts
 
 
-def _is_call_like(example: Example) -> bool:
-    return not example.calls and bool(_CALL_LIKE.search((example.answer or "")[:1000]))
-
-
 def wording(example: Example) -> int:
     """Equal for requests that are the same once the values of their calls are taken out."""
     text = f" {' '.join(words(example.request))} "
@@ -173,7 +159,6 @@ def review(inputs: Inputs, known: Catalog | None = None) -> CheckReport:
         conflicts=in_train[1] + in_test[1],
         leaks=leaks,
         same_wording=same_wording,
-        call_like=[example.origin for example in everything if _is_call_like(example)],
         too_few=[name for name in names if train[name] < ENOUGH and name not in (known or ())],
         generated=sum(example.generated for example in everything),
         with_system=sum(any(turn.role == "system" for turn in example.history) for example in everything),

@@ -12,7 +12,7 @@ from toolkeep.data.reading.faults import Fault, count, printable, refusal
 from toolkeep.data.reading.marks import implied_tools, with_types
 from toolkeep.data.reading.readers.files import find_files
 from toolkeep.data.reading.validation import validated
-from toolkeep.data.reading.written import calls_of_known
+from toolkeep.data.reading.written import calls_of_known, check_is_words
 from toolkeep.errors import InputError
 from toolkeep.tools.definitions import check_count, check_tool
 from toolkeep.tools.tool import Catalog, Tool
@@ -73,6 +73,8 @@ def _checked(row: Row, definitions: Definitions, catalog: Catalog | None) -> lis
         elif catalog and row.from_file and example.answer and not example.calls and not example.steps:
             calls = calls_of_known(example.answer, catalog)
             example = replace(example, calls=calls, answer=None) if calls else example
+        if row.from_file and example.answer and not example.calls:
+            check_is_words(example.answer)
         checked.append(validated(example, catalog))
     return checked
 

@@ -42,6 +42,9 @@ _MENTION = re.compile(
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
+_CALL_LIKE = re.compile(
+    r"""\A\W*[\w.\-]+\((\w+=|\))|["'](arguments|parameters)["']\s*:|<function|\[TOOL_CALLS\]|</tool_call>"""
+)
 
 
 def _blocks(pattern: re.Pattern[str], opening: str, text: str, arguments: Callable[[str], str]) -> Split:
@@ -139,6 +142,15 @@ def calls_of_known(text: str, names: Container[str]) -> tuple[Call, ...]:
         f'the reply "{rest[:80]}" names the tool {name} as a call would, in no form that is read; write it '
         f'as {name}(argument=5) or under "tool_calls", or reword it if no call is right'
     )
+
+
+def check_is_words(reply: str) -> None:
+    """What looks like a call of any tool, known or not, must not be learned as "no call"."""
+    if _CALL_LIKE.search(rest := _unthought(reply)[1][:1000]):
+        raise InputError(
+            f'the reply "{rest[:80]}" looks like a call, but is none that is read; write it as '
+            'tool(argument=5) or under "tool_calls", or reword it if no call is right'
+        )
 
 
 def calls_of_text(text: str) -> tuple[Call, ...] | None:
