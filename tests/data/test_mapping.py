@@ -6,7 +6,7 @@ import re
 import openpyxl
 import pytest
 
-from toolkeep.cli.mapping import mapping
+from toolkeep.cli.options import mapping
 from toolkeep.data.example import Turn
 from toolkeep.data.reading.inputs import gather, read_inputs
 from toolkeep.errors import InputError

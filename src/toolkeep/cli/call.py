@@ -5,21 +5,19 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
-from toolkeep.cli.mapping import Map, mapping
 from toolkeep.cli.output import ask, err, out, print_json, suggest
+from toolkeep.cli.progress import showing
+from toolkeep.cli.tables import print_evaluation
+from toolkeep.data.reading.faults import printable
 from toolkeep.errors import InputError, ToolkeepError
-
-if TYPE_CHECKING:
-    from toolkeep.data.example import Turn
-    from toolkeep.engines.base import Answer
-    from toolkeep.tools.call import Call
-    from toolkeep.tools.tool import Tool
-    from toolkeep.workflows.caller import Caller
+from toolkeep.tools.call import describe
+from toolkeep.tools.json_text import dumps
 
 
 def call(
@@ -51,12 +49,8 @@ def call(
     device: options.Device = "auto",
 ) -> None:
     """Turn a request into calls."""
-    from toolkeep.data.reading.faults import printable
     from toolkeep.dialogue.conversation import continued
-    from toolkeep.tools.call import describe
-    from toolkeep.tools.json_text import dumps
     from toolkeep.tools.running import open_runner
-    from toolkeep.workflows.caller import Caller
 
     if run != (module is not None or mcp is not None):
         raise InputError(
@@ -64,12 +58,12 @@ def call(
             " (the demo's tools are in --module toolkeep.paper.calculator)"
         )
     with open_runner(module=module, mcp=mcp, confirm=(lambda _: True) if yes else _ask) as runner:
-        caller, status = Caller(store, version=version, floor=floor, device=device), 0
+        caller, status = toolkeep.Caller(store, version=version, floor=floor, device=device), 0
         offered = None if tools is None else _offered(tools, caller)
         catalog = caller.catalog.with_tools(
             tool.over(caller.catalog.get(tool.name)) for tool in offered or ()
         )
-        history: tuple[Turn, ...] | None = None
+        history: tuple[toolkeep.Turn, ...] | None = None
         first = [] if request is None else [("", request)]
         for where, text in itertools.chain(first, _lines() if chat or not first else ()):
             reply: dict[str, Any] = {"calls": [], "confidence": 0.0}
@@ -105,11 +99,11 @@ def call(
     raise typer.Exit(status)
 
 
-def _ask(call: "Call") -> bool:
+def _ask(call: "toolkeep.Call") -> bool:
     return ask(f"Run {call}?", f"{call} runs only after a yes")
 
 
-def _offered(path: Path, caller: "Caller") -> "list[Tool]":
+def _offered(path: Path, caller: "toolkeep.Caller") -> "list[toolkeep.Tool]":
     from toolkeep.data.reading.inputs import read_inputs
 
     if not (catalog := read_inputs([path]).catalog):
@@ -121,8 +115,7 @@ def _offered(path: Path, caller: "Caller") -> "list[Tool]":
     return list(catalog.values())
 
 
-def _explained(answer: "Answer") -> str:
-    from toolkeep.data.reading.faults import printable
+def _explained(answer: "toolkeep.Answer") -> str:
 
     why = answer.explanation
     lines = [f"The {why.engine or 'store'} answered, with a confidence of {answer.confidence:.2f}."]
@@ -156,23 +149,20 @@ def evaluate(
     against: Annotated[
         int | None, typer.Option(metavar="VERSION", help="List the cases that broke and were mended since.")
     ] = None,
-    maps: Map = None,
+    maps: options.Map = None,
     device: options.Device = "auto",
 ) -> None:
     """Score a version's answers, and list the misses. Of a folder, test.* is scored."""
-    from toolkeep.cli.progress import showing
-    from toolkeep.cli.tables import print_evaluation
-    from toolkeep.workflows.evaluate import evaluate
 
     with showing() as progress:
-        result = evaluate(
+        result = toolkeep.evaluate(
             store,
             *paths or (),
             version=version,
             floor=floor,
             against=against,
             device=device,
-            mapping=mapping(maps),
+            mapping=options.mapping(maps),
             progress=progress,
         )
     if as_json:
@@ -185,8 +175,3 @@ def evaluate(
             f"error: the accuracy is {result.overall}, below --min-accuracy {min_accuracy:g}", style="red"
         )
         raise typer.Exit(3)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(call)
-    app.command("eval")(evaluate)

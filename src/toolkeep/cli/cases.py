@@ -3,16 +3,16 @@
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
-from toolkeep.cli.mapping import Map, mapping
 from toolkeep.cli.output import ask, out, suggest
-
-if TYPE_CHECKING:
-    from toolkeep.workflows.erase import Erased
+from toolkeep.cli.progress import showing
+from toolkeep.cli.tables import print_outcomes
+from toolkeep.data.reading.faults import printable
 
 _SHOWN, _LONGEST = 10, 200
 
@@ -21,15 +21,12 @@ def pin(
     store: options.StoreDir,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files of examples.")],
     remove: Annotated[bool, typer.Option("--remove", help="Unpin these requests.")] = False,
-    maps: Map = None,
+    maps: options.Map = None,
 ) -> None:
     """Make examples a gate: an update that breaks one is refused. They are never trained on."""
-    from toolkeep.cli.progress import showing
-    from toolkeep.cli.tables import print_outcomes
-    from toolkeep.workflows.pin import pin
 
     with showing() as progress:
-        update = pin(store, *paths, remove=remove, mapping=mapping(maps), progress=progress)
+        update = toolkeep.pin(store, *paths, remove=remove, mapping=options.mapping(maps), progress=progress)
     assert update.test is not None
     if update.test.misses:
         print_outcomes("Wrong now, and guarded once right", update.test.misses)
@@ -54,22 +51,20 @@ def erase(
         bool, typer.Option("--prune", help="Also prune the older versions that learned from them.")
     ] = False,
     seed: options.Seed = 0,
-    maps: Map = None,
+    maps: options.Map = None,
     config: options.ConfigFile = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Remove examples, and all that learned from them, from every version for good."""
-    from toolkeep.cli.progress import showing
-    from toolkeep.workflows.erase import erase
 
-    def confirm(found: "Erased") -> bool:
+    def confirm(found: "toolkeep.Erased") -> bool:
         _show(found)
         return yes or ask(f"Erase {found} for good?", f"erasing {found} needs a yes")
 
     with ExitStack() as stack:
         # The bar starts with the training, or it would draw over the question.
         bar = cache(lambda: stack.enter_context(showing()))
-        done = erase(
+        done = toolkeep.erase(
             store,
             *paths or (),
             matching=matching,
@@ -77,8 +72,8 @@ def erase(
             dry_run=dry_run,
             prune=prune,
             seed=seed,
-            settings=options.settings(config, assignments, None),
-            mapping=mapping(maps),
+            settings=options.settings(config, assignments),
+            mapping=options.mapping(maps),
             progress=lambda step: bar()(step),
         )
     if not done.anything:
@@ -98,8 +93,7 @@ def erase(
             )
 
 
-def _show(found: "Erased") -> None:
-    from toolkeep.data.reading.faults import printable
+def _show(found: "toolkeep.Erased") -> None:
 
     step = max(1, len(found.requests) // _SHOWN)
     for request in (sample := found.requests[::step][:_SHOWN]):
@@ -108,8 +102,3 @@ def _show(found: "Erased") -> None:
         out.print(f"  ... and {more:,} more")
     for folder in found.copies:
         out.print(f"  the report or export in {folder}")
-
-
-def register(app: typer.Typer) -> None:
-    for command in (pin, erase):
-        app.command()(command)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from toolkeep.cli.mapping import Map, mapping
-from toolkeep.cli.options import Mcp, Module
+import toolkeep
+from toolkeep.cli import options
 from toolkeep.cli.output import err, out, print_json, suggest
+from toolkeep.data.reading.faults import count, printable
 from toolkeep.errors import InputError
 
 if TYPE_CHECKING:
     from toolkeep.data.reading.checks import CheckReport
-    from toolkeep.tools.tool import Tool
 
 Paths = Annotated[
     list[Path] | None,
@@ -28,7 +28,7 @@ class Printed(StrEnum):
     tools = "tools"
 
 
-def bound_tools(paths: list[Path] | None, module: str | None, mcp: str | None) -> list["Tool"]:
+def bound_tools(paths: list[Path] | None, module: str | None, mcp: str | None) -> list["toolkeep.Tool"]:
     from toolkeep.tools.running import open_runner
 
     if not paths and module is None and mcp is None:
@@ -39,7 +39,6 @@ def bound_tools(paths: list[Path] | None, module: str | None, mcp: str | None) -
 
 def _summary(report: "CheckReport") -> str:
     from toolkeep.data.example import NO_CALL
-    from toolkeep.data.reading.faults import count, printable
 
     names = report.tools + [NO_CALL] * (NO_CALL in report.train or NO_CALL in report.test)
     rows = [("tool", "train", "test")]
@@ -60,9 +59,9 @@ def check(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     skip_faulty: Annotated[bool, typer.Option("--skip-faulty", help="List faulty rows, and go on.")] = False,
-    module: Module = None,
-    mcp: Mcp = None,
-    maps: Map = None,
+    module: options.Module = None,
+    mcp: options.Mcp = None,
+    maps: options.Map = None,
 ) -> None:
     """Read tools and examples without a model, and report what is wrong with them."""
     from toolkeep.data.reading.chat import to_chat
@@ -72,7 +71,7 @@ def check(
     if printed and as_json:
         raise InputError("--print and --json both write to standard output; choose one")
     inputs = gather(
-        paths or [], tools=bound_tools(paths, module, mcp), need_tools=False, mapping=mapping(maps)
+        paths or [], tools=bound_tools(paths, module, mcp), need_tools=False, mapping=options.mapping(maps)
     )
     if not (inputs.catalog or inputs.train or inputs.test or inputs.skipped):
         where = ", ".join(map(str, paths)) if paths else module or mcp
@@ -104,7 +103,3 @@ def check(
         suggest(f"toolkeep eval DIR PATH...{again}")
     else:
         suggest("toolkeep examples PATH... --templates FILE --out train.jsonl")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(check)

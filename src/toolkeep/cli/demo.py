@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
-from toolkeep.cli.learn import Model
 from toolkeep.cli.output import out, suggest
+from toolkeep.cli.progress import showing
 
 _REQUEST = "What is 23 plus 35?"
 _TOOLS = "toolkeep.paper.calculator"
@@ -18,17 +19,14 @@ def demo(
     store: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Keep the store here.")] = None,
     engine: options.Engine = None,
     encoder: options.Encoder = None,
-    model: Model = None,
+    model: options.Model = None,
 ) -> None:
     """Teach four arithmetic tools, one at a time, and use one. It needs no files."""
-    from toolkeep.cli.progress import showing
     from toolkeep.paper.demo import teach_arithmetic
     from toolkeep.tools.running import open_runner
-    from toolkeep.workflows.caller import Caller
-    from toolkeep.workflows.init import init
 
     with tempfile.TemporaryDirectory(prefix="toolkeep-") as scratch:
-        init(folder := store or Path(scratch), engine=engine, encoder=encoder, model=model)
+        toolkeep.init(folder := store or Path(scratch), engine=engine, encoder=encoder, model=model)
         out.print("Teaching four tools, one at a time. Each row: held-out requests called right.\n")
         steps = teach_arithmetic(folder, lambda progress: listener(progress))
         while True:
@@ -39,7 +37,7 @@ def demo(
                 break
             cells = "   ".join(f"{tool} {tally!s:>14}" for tool, tally in scores.items())
             out.print(f"after {list(scores)[-1]:<5}  {cells}")
-        caller = Caller(folder)
+        caller = toolkeep.Caller(folder)
         calls = caller.call(_REQUEST).calls
         with open_runner(module=_TOOLS) as runner:
             results = [f"{call} = {runner.run(call, caller.catalog)}" for call in calls]
@@ -48,7 +46,3 @@ def demo(
         suggest(f'toolkeep call {store} "What is 81 divided by 2?" --run --module {_TOOLS}')
     else:
         suggest("toolkeep init STORE, then toolkeep learn STORE TOOLS EXAMPLES")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(demo)

@@ -2,21 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from toolkeep.cli import output
+import toolkeep
+from toolkeep.cli import options, output
 from toolkeep.cli.check import Paths, bound_tools
-from toolkeep.cli.mapping import Map, mapping
-from toolkeep.cli.options import Mcp, Module
+from toolkeep.data.reading import faults
 from toolkeep.errors import InputError, ToolkeepError
 
-if TYPE_CHECKING:
-    from toolkeep.data.example import Example
 
-
-def _write_all(files: dict[Path, list["Example"]], *, force: bool) -> None:
+def _write_all(files: dict[Path, list["toolkeep.Example"]], *, force: bool) -> None:
     from toolkeep.data.writing.generation import as_lines, write
 
     contents = {path: as_lines(rows) for path, rows in files.items()}
@@ -47,12 +44,11 @@ def examples(
     ] = 0,
     seed: int = 0,
     force: Annotated[bool, typer.Option("--force", help="With --templates, replace existing files.")] = False,
-    module: Module = None,
-    mcp: Mcp = None,
-    maps: Map = None,
+    module: options.Module = None,
+    mcp: options.Mcp = None,
+    maps: options.Map = None,
 ) -> None:
     """Write examples for tools, from templates or by asking a teacher model."""
-    from toolkeep.data.reading import faults
     from toolkeep.data.reading.checks import review
     from toolkeep.data.reading.inputs import Inputs, read_inputs
     from toolkeep.data.reading.readers.files import is_test
@@ -69,7 +65,7 @@ def examples(
     if both := [path for path in targets if path.resolve() in named]:
         raise InputError(f"{both[0]} is also an input; write to another file")
     given = read_inputs(
-        paths or [], tools=bound_tools(paths, module, mcp), ignore=targets, mapping=mapping(maps)
+        paths or [], tools=bound_tools(paths, module, mcp), ignore=targets, mapping=options.mapping(maps)
     )
     if not given.catalog:
         raise InputError("no tool is defined; give a file of tools, --module or --mcp")
@@ -117,7 +113,3 @@ def examples(
     sources = [*(paths or []), *(["--module", module] * bool(module)), *targets]
     sources += [part for option in maps or () for part in ("--map", option)]
     output.suggest(f"toolkeep learn DIR {shlex.join(map(str, sources))}{' --mcp ...' * bool(mcp)}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(examples)

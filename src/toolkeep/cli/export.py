@@ -4,15 +4,16 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
 from typer import Argument, Option
 
+import toolkeep
 from toolkeep.cli import options
 from toolkeep.cli.output import out, suggest
+from toolkeep.cli.progress import showing
 
 
 def export(
-    store: Annotated[Path, Argument(metavar="DIR", help="The store.")],
+    store: options.StoreDir,
     folder: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder, or an earlier export.")],
     format: Annotated[
         Literal["hf", "gguf", "onnx"] | None,
@@ -25,11 +26,9 @@ def export(
     ] = False,
 ) -> None:
     """Write the model as files that ONNX Runtime, transformers, llama-server or Ollama run without toolkeep."""
-    from toolkeep.cli.progress import showing
-    from toolkeep.export import exporter
 
     with showing() as progress:
-        done = exporter.export_model(
+        done = toolkeep.export_model(
             store,
             folder,
             format=format,
@@ -50,7 +49,3 @@ def export(
         suggest(f"pip install -r {done.folder / 'requirements.txt'}, then python {done.folder / 'run.py'}")
     else:
         suggest(f"load it as {done.folder / 'README.md'} shows")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(export)

@@ -4,8 +4,11 @@ from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
 from toolkeep.cli.output import out, print_json, suggest
+from toolkeep.cli.progress import showing
+from toolkeep.cli.tables import AT_THE_DEFAULTS, INTERVAL, VERDICTS, print_table, verdicts
 
 _COLUMNS, _ROWS, _TOOLS = 2, 8, 12
 
@@ -16,10 +19,8 @@ def _listed(names: list[str]) -> str:
 
 def status(store: options.StoreDir, as_json: options.Json = False) -> None:
     """Show the tools, the history, and each tool's accuracy by version."""
-    from toolkeep.cli.tables import AT_THE_DEFAULTS, INTERVAL, VERDICTS, print_table, verdicts
-    from toolkeep.workflows.status import status
 
-    found = status(store)
+    found = toolkeep.status(store)
     if as_json:
         return print_json(found.to_json())
     generator = f"{found.model} at {found.revision[:19]}, {found.syntax} syntax"
@@ -85,11 +86,9 @@ def rollback(
     ] = None,
 ) -> None:
     """Make another version current. Newer versions and their examples are kept."""
-    from toolkeep.cli.progress import showing
-    from toolkeep.workflows.history import rollback
 
     with showing() as progress:
-        version = rollback(store, version, progress=progress)
+        version = toolkeep.rollback(store, version, progress=progress)
     out.print(f"Version {version} is now current.")
     suggest(f"toolkeep status {store}")
 
@@ -102,14 +101,8 @@ def prune(
     ] = False,
 ) -> None:
     """Delete old versions' weights. Their examples and scores stay, as does the current version."""
-    from toolkeep.workflows.history import prune
 
-    pruned = prune(store, keep=keep, damaged=damaged)
+    pruned = toolkeep.prune(store, keep=keep, damaged=damaged)
     done = "Dropped" if damaged else "Deleted the weights of"
     out.print(f"{done} version {', '.join(map(str, pruned))}." if pruned else "Nothing to prune.")
     suggest(f"toolkeep status {store}")
-
-
-def register(app: typer.Typer) -> None:
-    for command in (status, rollback, prune):
-        app.command()(command)

@@ -1,20 +1,16 @@
 """The commands that make versions: `init`, `learn`, `retire` and `rebuild`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
-from toolkeep.cli.mapping import Map, mapping
 from toolkeep.cli.output import out, suggest
+from toolkeep.cli.progress import clock, showing
+from toolkeep.cli.tables import print_findings, print_scores
 
-if TYPE_CHECKING:
-    from toolkeep.progress import Listener
-    from toolkeep.workflows.result import Update
-
-Model = Annotated[str | None, typer.Option(help="The generator's causal model, or its folder.")]
 Syntax = Annotated[str | None, typer.Option(metavar="hermes|compact", help="How calls are written.")]
 
 
@@ -23,7 +19,7 @@ def init(
     engine: options.Engine = None,
     reader: options.Reader = None,
     encoder: options.Encoder = None,
-    model: Model = None,
+    model: options.Model = None,
     syntax: Syntax = None,
     full: options.Full = None,
     rank: options.Rank = None,
@@ -31,10 +27,11 @@ def init(
 ) -> None:
     """Make an empty store. Its engine is auto, or generator if only the generator's flags are given."""
     from toolkeep.store.store import Store
-    from toolkeep.workflows.init import init
 
     tuning = options.tuning(full, rank, top_layers)
-    init(store, engine=engine, reader=reader, encoder=encoder, model=model, syntax=syntax, tuning=tuning)
+    toolkeep.init(
+        store, engine=engine, reader=reader, encoder=encoder, model=model, syntax=syntax, tuning=tuning
+    )
     made = Store(store).current()
     out.print(f"Made the store {store} for {made.models}, with the engine {made.engine}.")
     suggest(f"toolkeep learn {store} TOOLS [EXAMPLES]")
@@ -63,7 +60,7 @@ def learn(
         bool, typer.Option("--skip-faulty", help="Leave faulty rows out, counted.")
     ] = False,
     minutes: options.Minutes = None,
-    maps: Map = None,
+    maps: options.Map = None,
     now: options.Now = None,
     module: options.Module = None,
     mcp: options.Mcp = None,
@@ -72,13 +69,12 @@ def learn(
 ) -> None:
     """Teach new or changed tools, as a new version, unless that harms earlier ones."""
     from toolkeep.tools.running import open_runner
-    from toolkeep.workflows.learn import learn
 
     settings = options.settings(config, assignments, minutes)
     with open_runner(module=module, mcp=mcp) as runner:
         tools = runner.tools()
-    update = _showing(
-        lambda progress: learn(
+    with showing() as progress:
+        update = toolkeep.learn(
             store,
             *paths or (),
             tools=tools,
@@ -90,11 +86,10 @@ def learn(
             force=force,
             dry_run=dry_run,
             skip_faulty=skip_faulty,
-            mapping=mapping(maps),
+            mapping=options.mapping(maps),
             now=now,
             progress=progress,
         )
-    )
     if not dry_run:
         return _report(store, update)
     for tool, lines in update.differences.items():
@@ -119,11 +114,10 @@ def retire(
     assignments: options.Assignments = None,
 ) -> None:
     """Stop calling tools, at once, as a new version."""
-    from toolkeep.workflows.retire import retire
 
     settings = options.settings(config, assignments, minutes)
-    update = _showing(
-        lambda progress: retire(
+    with showing() as progress:
+        update = toolkeep.retire(
             store,
             *tools or (),
             unlearn=unlearn,
@@ -133,7 +127,6 @@ def retire(
             force=force,
             progress=progress,
         )
-    )
     if tools and not taken_over:
         out.print(
             "These requests now get no call. To let another tool answer them, repeat this with --taken-over."
@@ -146,7 +139,7 @@ def rebuild(
     engine: options.Engine = None,
     reader: options.Reader = None,
     encoder: options.Encoder = None,
-    model: Model = None,
+    model: options.Model = None,
     syntax: Syntax = None,
     full: options.Full = None,
     rank: options.Rank = None,
@@ -158,11 +151,10 @@ def rebuild(
     assignments: options.Assignments = None,
 ) -> None:
     """Train a new version anew on all stored examples, also with another engine, model or syntax."""
-    from toolkeep.workflows.rebuild import rebuild
 
     settings, tuning = options.settings(config, assignments, minutes), options.tuning(full, rank, top_layers)
-    update = _showing(
-        lambda progress: rebuild(
+    with showing() as progress:
+        update = toolkeep.rebuild(
             store,
             engine=engine,
             reader=reader,
@@ -175,26 +167,10 @@ def rebuild(
             force=force,
             progress=progress,
         )
-    )
     _report(store, update)
 
 
-def _showing(work: "Callable[[Listener], Update]") -> "Update":
-    from toolkeep.cli.progress import showing
-    from toolkeep.cli.tables import print_findings
-    from toolkeep.workflows.result import GateRefused
-
-    try:
-        with showing() as progress:
-            return work(progress)
-    except GateRefused as refusal:
-        print_findings(refusal.findings)
-        raise
-
-
-def _report(store: Path, update: "Update") -> None:
-    from toolkeep.cli.progress import clock
-    from toolkeep.cli.tables import print_findings, print_scores
+def _report(store: Path, update: "toolkeep.Update") -> None:
 
     if not update.changed:
         out.print(f"Nothing is new; {store} stays at version {update.version}.")
@@ -215,8 +191,3 @@ def _report(store: Path, update: "Update") -> None:
     forced = any(finding.verdict == "harmed" for finding in update.findings)
     out.print(f"Version {update.version} is now current{', by force' * forced}.")
     return suggest(f'toolkeep call {store} "YOUR REQUEST"')
-
-
-def register(app: typer.Typer) -> None:
-    for command in (init, learn, retire, rebuild):
-        app.command()(command)

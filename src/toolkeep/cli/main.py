@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import (
     bench,
     call,
@@ -23,6 +24,7 @@ from toolkeep.cli import (
     serve,
 )
 from toolkeep.cli.output import err, out
+from toolkeep.cli.tables import print_findings
 from toolkeep.errors import ToolkeepError
 
 app = typer.Typer(
@@ -31,8 +33,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (demo, learn, call, review, cases, history, check, examples, serve, export, bench, report):
-    _module.register(app)
+for _command in (demo.demo, learn.init, learn.learn, learn.retire, learn.rebuild, call.call):
+    app.command()(_command)
+app.command("eval")(call.evaluate)
+for _command in (review.review, cases.pin, cases.erase, history.status, history.rollback, history.prune):
+    app.command()(_command)
+for _command in (check.check, examples.examples, serve.serve, export.export):
+    app.command()(_command)
+bench.register(app)
+report.register(app)
 
 
 def _print_version(asked: bool) -> None:
@@ -69,6 +78,8 @@ def main() -> None:
     try:
         app(prog_name="toolkeep")
     except ToolkeepError as error:
+        if isinstance(error, toolkeep.GateRefused):
+            print_findings(error.findings)
         err.quiet = False
         err.print(f"error: {error}", style="red")
         sys.exit(error.exit_status)

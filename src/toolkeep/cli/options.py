@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from toolkeep.errors import InputError
+
 StoreDir = Annotated[Path, typer.Argument(metavar="DIR", help="The store's folder.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(help="Fixes the order of the examples and a new adapter's weights.")]
@@ -38,6 +40,7 @@ Reader = Annotated[
 Encoder = Annotated[
     str | None, typer.Option(metavar="NAME", help="A BERT-like model or its folder, for another language.")
 ]
+Model = Annotated[str | None, typer.Option(help="The generator's causal model, or its folder.")]
 Device = Annotated[Literal["auto", "cpu"], typer.Option(help="Where the generator runs.")]
 Now = Annotated[
     datetime | None,
@@ -47,9 +50,31 @@ Now = Annotated[
         help="When it is asked. Default: the date in the system message, or else the clock.",
     ),
 ]
+Map = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="FIELD=JMESPATH",
+        help="Where rows in a layout of your own keep the request, tool, arguments, calls or system message.",
+    ),
+]
 
 
-def settings(config: Path | None, assignments: list[str] | None, minutes: float | None) -> dict[str, Any]:
+def mapping(options: list[str] | None) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for option in options or ():
+        field, _, path = (part.strip() for part in option.partition("="))
+        if not path:
+            raise InputError(f"--map {option}: write it as FIELD=JMESPATH, such as --map request=question")
+        if field in paths:
+            raise InputError(f"--map {field} is given twice; for either of two keys, write {field}='a || b'")
+        paths[field] = path
+    return paths
+
+
+def settings(
+    config: Path | None, assignments: list[str] | None, minutes: float | None = None
+) -> dict[str, Any]:
     from toolkeep.config import override
     from toolkeep.engines.method import Settings
 

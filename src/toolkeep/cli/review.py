@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import toolkeep
 from toolkeep.cli import options
 from toolkeep.cli.output import err
 
@@ -20,7 +21,6 @@ def review(
     assignments: options.Assignments = None,
 ) -> None:
     """See what the store gets wrong, fix it, and learn, in a page for your browser."""
-    from toolkeep.review.server import run_review
 
     def ready(link: str) -> None:
         err.print(
@@ -28,9 +28,5 @@ def review(
         )
         print(link, flush=True)
 
-    settings = options.settings(config, assignments, None)
-    run_review(store, *paths or (), port=port, settings=settings, ready=ready)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(review)
+    settings = options.settings(config, assignments)
+    toolkeep.run_review(store, *paths or (), port=port, settings=settings, ready=ready)

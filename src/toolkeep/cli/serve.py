@@ -2,25 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Option
 
+from toolkeep.cli import options
 from toolkeep.serve.options import ServeOptions
 
 
 def serve(
-    store: Annotated[Path, Argument(metavar="DIR", help="The store.")],
+    store: options.StoreDir,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(help="The port; 0 takes any free one.")] = 8000,
     api_key: Annotated[
         str | None, Option(envvar="TOOLKEEP_API_KEY", help="A key that clients must send.")
     ] = None,
-    floor: Annotated[
-        float | None,
-        Option(help="Return no call below this confidence. Default: each tool's own floor."),
-    ] = None,
+    floor: options.Floor = None,
     fallback: Annotated[
         str | None,
         Option(
@@ -45,9 +42,7 @@ def serve(
     no_call_reply: Annotated[
         str, Option(metavar="TEXT", help="The reply to a request that gets no call.")
     ] = ServeOptions.no_call_reply,
-    device: Annotated[
-        Literal["auto", "cpu"], Option(help="auto takes a GPU if the engine can use one.")
-    ] = "auto",
+    device: options.Device = "auto",
     max_batch: Annotated[
         int, Option(help="Requests that the generator decodes together.")
     ] = ServeOptions.max_batch,
@@ -57,7 +52,7 @@ def serve(
     """Serve the store's current version behind OpenAI's and Anthropic's APIs. No tool is ever run."""
     from toolkeep.serve import server
 
-    options = ServeOptions(
+    chosen = ServeOptions(
         api_key=api_key,
         floor=floor,
         max_batch=max_batch,
@@ -72,8 +67,4 @@ def serve(
         no_call_reply=no_call_reply,
         device=device,
     )
-    server.run_server(store, options, host=host, port=port)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
+    server.run_server(store, chosen, host=host, port=port)
