@@ -11,7 +11,7 @@ from toolkeep.serve.server import create_app
 TURNS = [
     "What is the weather like?",
     "In Paris",
-    "What about London?",
+    "Actually, make that London",
     "And in Madrid?",
     "Thanks!",
 ]

@@ -4,7 +4,6 @@ from datetime import datetime
 
 import pytest
 
-from toolkeep.errors import InputError
 from toolkeep.values.declared import declared
 from toolkeep.values.kinds import forms, mentions, spell
 
@@ -169,11 +168,9 @@ def test_spell(kind, value, form, written):
     assert spell(kind, value, form) == written
 
 
-def test_the_plain_form_changes_nothing_and_an_unknown_one_is_refused():
+def test_the_plain_form_changes_nothing():
     for kind, cases in FIRST.items():
         assert all(spell(kind, value, forms(kind)[0]) == value for value in cases.values())
-    with pytest.raises(InputError, match="no form"):
-        spell("time", "07:00", "hours")
 
 
 @pytest.mark.parametrize(

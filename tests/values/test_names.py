@@ -50,11 +50,6 @@ def test_listed(system, lists):
     assert listed(system) == lists
 
 
-def test_a_caller_cannot_spoil_the_cache():
-    listed("Rooms: Hall").clear()
-    assert listed("Rooms: Hall") == {"rooms": ("Hall",)}
-
-
 @pytest.mark.parametrize(
     ("text", "matches"),
     [

@@ -9,15 +9,15 @@ from typing import Any
 from cachetools import LRUCache
 
 from toolkeep.data.example import Example, Turn
+from toolkeep.dialogue import NO_CALL_REPLY
 from toolkeep.dialogue.decision import decide
 from toolkeep.dialogue.reply import Reply, Waiting
-from toolkeep.engines.base import Answer, Prediction, Query
-from toolkeep.engines.interpretation import Follower, Interpreter
+from toolkeep.engines.base import Answer, Explanation, Prediction, Query
+from toolkeep.engines.interpretation import Follower, Interpreter, prediction
 from toolkeep.engines.slots import asked_at
 from toolkeep.progress import Listener, Progress
 from toolkeep.scoring.outcome import Outcome
 
-NO_CALL_REPLY = "Sorry, I cannot help with that."
 MOST_TURNS = 12
 """A request that has not had its call after so many of the user's turns has lapsed."""
 _REMEMBERED_TURNS = 512
@@ -36,8 +36,10 @@ def continued(example: Example, answer: Answer, results: Sequence[str] = ()) -> 
 
 
 class Dialogue:
+    concurrent = True
+
     def __init__(self, engine: Follower) -> None:
-        self._engine, self.concurrent = engine, engine.concurrent
+        self._engine = engine
         # A client sends the conversation again with each turn. Remembering its earlier turns changes no answer.
         self._after = LRUCache[object, tuple[Waiting, Any]](_REMEMBERED_TURNS)
         self._lock = threading.Lock()
@@ -46,17 +48,19 @@ class Dialogue:
         self._engine.check(query)
 
     def predict(self, queries: Sequence[Query]) -> list[Prediction]:
-        return [
-            self._engine.predict([query])[0]
-            if query.example.steps
-            else self._follow(query, self._engine.interpreter)
-            for query in queries
-        ]
+        return list(map(self._predict, queries))
+
+    def _predict(self, query: Query) -> Prediction:
+        if not query.example.steps:
+            return self._follow(query, self._engine.interpreter)
+        if query.required:
+            return prediction(self._engine.interpreter.interpret(query, {}))
+        return Prediction(explanation=Explanation("tagger", reason="the request has had its calls"))
 
     def score(self, examples: Sequence[Example], progress: Listener) -> list[Prediction]:
         found: list[Prediction] = []
         for example in examples:
-            found += self.predict([Query(example)])
+            found.append(self._predict(Query(example)))
             progress(Progress("Scoring", len(found), len(examples)))
         return found
 

@@ -1,10 +1,12 @@
 """Whether a prediction becomes calls, a question or neither. Every way of asking a store ends here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from toolkeep.dialogue import questions
 from toolkeep.engines.base import Answer, Prediction, Query
-from toolkeep.tools.tool import READING_FLOOR, Catalog
+from toolkeep.tools.call import Call
+from toolkeep.tools.tool import READING_FLOOR, Catalog, Tool
 
 
 def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float | None = None) -> Answer:
@@ -32,8 +34,11 @@ def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float 
         missing = [name for name in answer.missing if name.partition(".")[0] in tool.properties]
         return replace(answer, question=questions.for_missing(tool, missing, prediction.rivals))
     if not prediction.confirmed and ("confirm" in policies or (prediction.confirms and not query.required)):
-        why = replace(answer.explanation, reason="the call waits for a yes")
-        return replace(
-            answer, calls=(), pending=calls[0], question=questions.for_a_yes(made), explanation=why
-        )
+        return waiting_for_a_yes(answer, made)
     return answer if query.parallel else replace(answer, calls=answer.calls[:1])
+
+
+def waiting_for_a_yes(answer: Answer, calls: Sequence[tuple[Tool, Call]]) -> Answer:
+    why = replace(answer.explanation, reason="the call waits for a yes")
+    question = questions.for_a_yes(calls)
+    return replace(answer, calls=(), pending=calls[0][1], question=question, explanation=why)

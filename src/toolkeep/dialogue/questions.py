@@ -8,7 +8,7 @@ from toolkeep.engines.slots import flat, slot_schema
 from toolkeep.tools.call import Call
 from toolkeep.tools.json_text import dumps
 from toolkeep.tools.tool import Tool
-from toolkeep.values.words import name_words
+from toolkeep.values.words import name_words, sentences
 
 ASKS_FOR_A_YES = "Shall I "
 _MOST_CHOICES, _LONGEST_DESCRIPTION = 8, 90
@@ -31,11 +31,9 @@ def _spoken(name: str) -> str:
 
 def _subject(tool: Tool, argument: str) -> str:
     name = _spoken(argument)
-    about = re.split(
-        r"(?<!e\.g)(?<!i\.e)\.(?:\s|\Z)|\n", str(slot_schema(tool, argument).get("description", ""))
-    )[0]
+    about = "".join(sentences(str(slot_schema(tool, argument).get("description", "")))[:1]).rstrip(".!?。")
     about = about[:1].lower() + about[1:] if about[1:2].islower() or about[1:2] == " " else about
-    if not about.strip() or len(about) > _LONGEST_DESCRIPTION or about == name:
+    if not about or len(about) > _LONGEST_DESCRIPTION or about == name:
         return f"the {name}"
     return about if _NOUN_PHRASE.match(about) else f"the {name} ({about})"
 

@@ -56,8 +56,8 @@ def on_main(work: Callable[[], T]) -> T:
 def learner(
     version: Version,
     method: Method,
+    follow: Callable[[Follower], Predictor],
     examples: Callable[[], Iterable[Example]] = tuple,
-    follow: Callable[[Follower], Predictor] = lambda engine: engine,
 ) -> Learner:
     """`follow` makes an engine that reads one turn at a time answer whole conversations."""
     settings = method.settings

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from toolkeep.config import Config
 from toolkeep.data.example import Example, Turn
-from toolkeep.engines.base import Explanation, Loose, Prediction, Predictor, Query, Source
+from toolkeep.engines.base import Explanation, Loose, Prediction, Query, Source
 from toolkeep.engines.slots import nested
 from toolkeep.tools.call import Call
 from toolkeep.tools.tool import Catalog, Tool
@@ -98,10 +98,12 @@ class Interpreter(Protocol):
         """A program's value as this argument takes it, if it can."""
 
 
-class Follower(Predictor, Protocol):
-    """A predictor for lone requests, which also interprets a turn."""
+class Follower(Protocol):
+    """An engine that reads one turn at a time. Several threads may use it at once."""
 
     interpreter: Interpreter
+
+    def check(self, query: Query) -> None: ...
 
     def without(self, example: Example) -> Interpreter:
         """As it would be if it had not learned from this example."""

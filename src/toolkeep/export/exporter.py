@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from toolkeep.data.example import Example
 from toolkeep.data.reading.faults import printable
+from toolkeep.dialogue.conversation import Dialogue
 from toolkeep.engines.auto import learner, sole_engine
 from toolkeep.engines.base import Files, Query
 from toolkeep.engines.method import Method
@@ -197,7 +198,7 @@ def _score(own: Files, version: "Version", path: Path, cases: Sequence[Example],
 
 
 def _own_calls(own: Files, version: "Version", cases: Sequence[Example]) -> list[Calls]:
-    predictions = learner(version, Method()).load(own, version).score(cases, ignore)
+    predictions = learner(version, Method(), Dialogue).load(own, version).score(cases, ignore)
     return [
         made.answer(Query(case), version.catalog).calls for made, case in zip(predictions, cases, strict=True)
     ]

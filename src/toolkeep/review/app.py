@@ -16,7 +16,7 @@ from toolkeep import Example, InputError, ToolkeepError, Turn
 from toolkeep.data.reading.readers.rows import read_time
 from toolkeep.data.reading.validation import validated
 from toolkeep.review import controls, guard, misses
-from toolkeep.review.cards import Draft, Json, Kind, Label, Subject, card, context, drafts, system_of
+from toolkeep.review.cards import Draft, Json, Kind, Label, Subject, card, context, drafts
 from toolkeep.review.decisions import Decision
 from toolkeep.review.desk import Desk
 from toolkeep.tools.call import describe
@@ -184,8 +184,9 @@ def _add_labelling(app: FastAPI, desk: Desk, reply: Reply) -> None:
         if not 0 <= first < last <= len(words := Words(example.request)):
             raise InputError("those words are not in the request; select them again")
         place = (example.request, *words.characters(chosen.span), chosen.tool, chosen.argument)
-        setting: Json = {"system": system_of(example), "now": example.now}
-        return reply(lambda: dumps(desk.snapshot.caller.read_value(*place, **setting)))
+        return reply(
+            lambda: dumps(desk.snapshot.caller.read_value(*place, system=example.system, now=example.now))
+        )
 
     @app.post("/api/check")
     def check(label: _Label) -> Response:

@@ -84,13 +84,9 @@ def drafts(calls: Iterable[Call]) -> list[Json]:
     return [{"name": c.name, "arguments": {k: texts(v) for k, v in c.arguments.items()}} for c in calls]
 
 
-def system_of(example: Example) -> str:
-    return "\n".join(turn.content for turn in example.history if turn.role == "system")
-
-
 def dated(example: Example) -> Example:
     """With its time settled, to the minute: a label such as tomorrow's date holds only for that time."""
-    system = system_of(example)
+    system = example.system
     now = example.now or (None if stated_now(system) else current(system).replace(tzinfo=None))
     return replace(example, now=now and now.replace(second=0, microsecond=0))
 

@@ -1,15 +1,12 @@
 """Running the page on loopback."""
 
 import secrets
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from toolkeep.errors import require
-from toolkeep.serve.listener import bind, listening_on
-
-_HOST = "127.0.0.1"
+from toolkeep.serve.listener import bind, run
 
 
 def run_review(
@@ -26,16 +23,9 @@ def run_review(
     from toolkeep.review.desk import Desk
 
     desk, token = Desk(Path(store), paths, settings), secrets.token_urlsafe(24)
-    with desk.opened(), bind(_HOST, port) as listener:
-        with listening_on(_HOST, port):
-            listener.listen()
-        # The desk loads its model meanwhile.
-        uvicorn = require("uvicorn", "serve")
+    with desk.opened(), bind("127.0.0.1", port) as listener:
+        # The desk answers its first requests meanwhile.
         require("fastapi", "serve")
         from toolkeep.review.app import build_app
 
-        # The thread that answers the inbox's requests would keep the person's waiting 5 ms at every turn.
-        sys.setswitchinterval(0.001)
-        ready(f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}")
-        config = uvicorn.Config(build_app(desk, token), log_level="warning", timeout_keep_alive=75)
-        uvicorn.Server(config).run(sockets=[listener])
+        run(build_app(desk, token), listener, lambda url: ready(f"{url}/?token={token}"))

@@ -44,9 +44,9 @@ class Calibration(Config):
         return cls(slope=max(slope, 0.05), offset=offset)
 
 
-def calibration_error(cases: Sequence[tuple[float, bool]], bins: int = 10) -> float:
-    """The expected calibration error of confidences and outcomes, over bins of equal width."""
-    gaps = [0.0] * bins
+def calibration_error(cases: Sequence[tuple[float, bool]]) -> float:
+    """The expected calibration error of confidences and outcomes, over ten bins of equal width."""
+    gaps = [0.0] * 10
     for confidence, right in cases:
-        gaps[min(int(confidence * bins), bins - 1)] += confidence - right
+        gaps[min(int(confidence * 10), 9)] += confidence - right
     return sum(map(abs, gaps)) / max(1, len(cases))

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -31,11 +30,6 @@ class Tally(Config):
     total: int
     verdicts: Verdicts | None = Field(default=None, exclude_if=lambda given: given is None)
     """In a version's scores, `correct` is at floor 0 and these are under the default floors. Format 2 has none."""
-
-    @classmethod
-    def of(cls, outcomes: Iterable[bool]) -> "Tally":
-        listed = list(outcomes)
-        return cls(correct=sum(listed), total=len(listed))
 
     @property
     def accuracy(self) -> float:

@@ -3,23 +3,28 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from typing import Annotated, Any
 
 import openai
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from toolkeep.data.remote import connect
+from toolkeep.dialogue.decision import waiting_for_a_yes
+from toolkeep.engines.base import Answer
 from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError
 from toolkeep.serve.body import present
 from toolkeep.serve.chat_form import plain_messages, plain_tool
+from toolkeep.serve.client_tools import client_tool
 from toolkeep.serve.options import ServeOptions
 from toolkeep.serve.provider_fields import ProviderFields
 from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest
 from toolkeep.serve.tool_names import api_name, with_api_names
-from toolkeep.tools.json_text import check_value, dumps
-from toolkeep.tools.tool import Catalog
+from toolkeep.tools.call import Call
+from toolkeep.tools.json_text import check_value, dumps, loads
+from toolkeep.tools.tool import Catalog, Tool
 
 log = logging.getLogger(__name__)
 
@@ -194,6 +199,39 @@ class Fallback:
             raise failed("answered with a value that JSON cannot hold", f": {error}") from error
         except (ValueError, RecursionError) as error:
             raise failed("did not answer with a chat completion") from error
+
+
+def unconfirmed(request: ChatRequest, reply: Reply, catalog: Catalog) -> Answer | None:
+    """The question about those of its calls that need a yes. Once that is asked, the fallback judges the answer."""
+    functions = [call["function"] for call in reply.tool_calls if "function" in call]
+    tools = ((_tool(request, function["name"], catalog), function) for function in functions)
+    if not (waiting := [(tool, parsed(function)) for tool, function in tools if tool.policy == "confirm"]):
+        return None
+    asked = waiting_for_a_yes(Answer((), 1.0), waiting)
+    return None if asked.question in _last_words(request.body["messages"]) else asked
+
+
+def _tool(request: ChatRequest, name: str, catalog: Catalog) -> Tool:
+    with suppress(InputError):  # The reply's notes name a faulty definition.
+        if definition := (request.offered or {}).get(name):
+            return client_tool(definition).over(catalog.get(name))
+    return catalog.get(name) or Tool(name)
+
+
+def _last_words(messages: list[dict[str, Any]]) -> list[Any]:
+    """The texts of the assistant's last message, also in a conversation that the small model cannot read."""
+    content = next((m.get("content") for m in reversed(messages) if m.get("role") == "assistant"), None)
+    parts = content if isinstance(content, list) else [content]
+    return [part.get("text") if isinstance(part, dict) else part for part in parts]
+
+
+def parsed(function: dict[str, str]) -> Call:
+    """Only the fallback's arguments can be faulty."""
+    with suppress(InputError):
+        check_value(arguments := loads(function["arguments"]))
+        if isinstance(arguments, dict):
+            return Call(function["name"], arguments)
+    raise failed(f"called {function['name']!a} with arguments that are no JSON object")
 
 
 def _refused(error: openai.APIStatusError) -> ApiError:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from toolkeep.dialogue import NO_CALL_REPLY
 from toolkeep.errors import InputError
 
 
@@ -25,7 +26,7 @@ class ServeOptions:
     fallback_timeout: float = 120.0
     log: Path | None = None
     """Where every request is appended, for `toolkeep review`."""
-    no_call_reply: str = "Sorry, I cannot help with that."
+    no_call_reply: str = NO_CALL_REPLY
     device: Literal["auto", "cpu"] = "auto"
 
     def __post_init__(self) -> None:

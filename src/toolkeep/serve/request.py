@@ -19,19 +19,18 @@ class _Parameters(Fields):
     required: list[str] | None = None
 
 
-class Function(Fields):
+class _Named(Fields):
     name: str = Field(min_length=1, max_length=256)
+
+
+class _Function(_Named):
     description: str | None = None
     parameters: _Parameters | None = None
 
 
 class _Tool(Fields):
     type: Literal["function"] = "function"
-    function: Function
-
-
-class _Named(Fields):
-    name: str = Field(min_length=1, max_length=256)
+    function: _Function
 
 
 class _Custom(Fields):

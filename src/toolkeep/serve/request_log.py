@@ -7,7 +7,6 @@ from typing import Any
 
 from toolkeep.data.example import Example
 from toolkeep.data.reading.chat import to_chat
-from toolkeep.engines.slots import system_text
 from toolkeep.serve.log_file import LogFile, write_row
 from toolkeep.values.now import current, stated_now
 
@@ -28,7 +27,7 @@ class RequestLog:
     def _append(self, example: Example) -> None:
         # With no reply, so that `learn` cannot take the row for an example of no call.
         row: dict[str, Any] = {"messages": to_chat(example)["messages"][:-1]}
-        if not stated_now(system_text(example)):
-            row["now"] = current(system_text(example)).replace(tzinfo=None).isoformat(timespec="minutes")
+        if not stated_now(example.system):
+            row["now"] = current(example.system).replace(tzinfo=None).isoformat(timespec="minutes")
         with self._file.opened() as file:
             write_row(file, row)

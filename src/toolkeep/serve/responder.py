@@ -7,13 +7,13 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 
+from toolkeep.engines.base import Answer
 from toolkeep.errors import did_you_mean
 from toolkeep.serve import wording
 from toolkeep.serve.api_error import ApiError
-from toolkeep.serve.confirming import unconfirmed
 from toolkeep.serve.deciding import Handled
 from toolkeep.serve.example_log import ExampleLog
-from toolkeep.serve.fallback import Fallback
+from toolkeep.serve.fallback import Fallback, unconfirmed
 from toolkeep.serve.metrics import Metrics
 from toolkeep.serve.options import ServeOptions
 from toolkeep.serve.reply import Reply, new_id
@@ -104,17 +104,11 @@ class Responder:
         answer = outcome.answer
         # The user is asked before the fallback is, which could only guess at what was never said.
         if answer and answer.question and not (answer.missing and (request.required or request.results)):
-            if request.required:
-                raise _none_given(f"the call waits for a yes. {answer.question}")
-            return replace(empty, content=answer.question)
+            return _asking(request, empty, answer)
         if self._fallback:
             reply = await self._fallback.ask(request, outcome.catalog)
             if waiting := await asyncio.to_thread(unconfirmed, request, reply, outcome.catalog):
-                call, question = waiting
-                if request.required:
-                    raise _none_given(f"the call waits for a yes. {question}")
-                notes = {"pending": call.to_json(), "reason": "the call waits for a yes"}
-                return replace(reply, content=question, tool_calls=[], provider_fields={}, notes=notes)
+                return _asking(request, reply, waiting)
             if self._log:
                 self._metrics.logged.inc(int(await self._log.record(request, reply, outcome.catalog)))
             return reply
@@ -128,6 +122,14 @@ class Responder:
         if request.required:
             raise _no_call(request, outcome, problem)
         return replace(empty, content=self._no_call_reply)
+
+
+def _asking(request: ChatRequest, reply: Reply, answer: Answer) -> Reply:
+    """The answer's question, in the place of the reply's words and calls."""
+    if request.required:
+        raise _none_given(f"the call waits for a yes. {answer.question}")
+    notes = {"pending": answer.pending and answer.pending.to_json(), "reason": answer.explanation.reason}
+    return replace(reply, content=answer.question, tool_calls=[], provider_fields={}, notes=notes)
 
 
 def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> ApiError:

@@ -2,13 +2,12 @@
 
 import ipaddress
 import logging
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkeep.errors import require
 from toolkeep.serve import memory
-from toolkeep.serve.listener import bind, listening_on
+from toolkeep.serve.listener import bind, run
 from toolkeep.serve.options import ServeOptions
 from toolkeep.store.store import Store
 
@@ -54,19 +53,10 @@ def run_server(
     store: str | Path, options: ServeOptions | None = None, *, host: str = "127.0.0.1", port: int = 8000
 ) -> None:
     """Answer requests until interrupted, following the store's promotions and rollbacks."""
-    uvicorn = require("uvicorn", "serve")
     # Bound first, so that a port in use is reported before the model has taken its time to load.
     with bind(host, port) as listener:
-        address, port = listener.getsockname()[:2]
+        address = listener.getsockname()[0]
         if not ipaddress.ip_address(address).is_loopback and not (options and options.api_key):
             log.warning("anyone who can reach %s can use this server; set a key with --api-key", host)
         memory.share_one_heap()
-        app = create_app(store, options)
-        with listening_on(host, port):  # Another server may have taken the port meanwhile.
-            listener.listen()
-        # A thread that is busy with a long request would keep the others waiting 5 ms at every turn.
-        sys.setswitchinterval(0.001)
-        log.info("serving %s at http://%s:%d/v1", store, f"[{address}]" if ":" in address else address, port)
-        # Clients drop idle connections after 5 s. Closing ours at the same moment would lose requests.
-        config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75)
-        uvicorn.Server(config).run(sockets=[listener])
+        run(create_app(store, options), listener, lambda url: log.info("serving %s at %s/v1", store, url))

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import Field
 
@@ -18,6 +19,7 @@ from toolkeep.store import files, rows
 from toolkeep.store.version import Outline, Version
 
 log = logging.getLogger(__name__)
+M = TypeVar("M", Version, Outline)
 
 FORMAT = 3
 HEAD = "toolkeep.json"
@@ -108,11 +110,10 @@ class Store:
         number = head.current if number is None else number
         if number not in head.versions:
             raise InputError(f"{self.path} has no version {number}; see: toolkeep status {self.path}")
-        return self._read(number, head)
+        return self._read(Version, number, head)
 
     def versions(self) -> list[Version]:
-        head = self.head()
-        return [self._read(number, head) for number in sorted(head.versions)]
+        return list(map(self.version, sorted(self.head().versions)))
 
     def manifest_file(self, number: int, checksum: str) -> Path:
         return _latest(self.folder(number) / MANIFEST, checksum)
@@ -120,18 +121,16 @@ class Store:
     def record_file(self, home: int, checksum: str) -> Path:
         return _latest(self.folder(home) / RECORD, checksum)
 
-    def manifest(self, number: int, head: Head) -> bytes:
-        return files.read_checked(self.manifest_file(number, head.versions[number]), head.versions[number])
+    def _read(self, kind: type[M], number: int, head: Head) -> M:
+        checksum = head.versions[number]
+        return kind.model_validate_json(files.read_checked(self.manifest_file(number, checksum), checksum))
 
-    def _read(self, number: int, head: Head) -> Version:
-        return Version.model_validate_json(self.manifest(number, head))
-
-    def outlines(self) -> list[Outline]:
-        """Of the versions whose manifests can be read. A damaged one is named."""
+    def sound(self, kind: type[M]) -> list[M]:
+        """The manifests that can be read, each as a `Version` or an `Outline`. A damaged one is named."""
         head, found = self.head(), []
         for number in sorted(head.versions):
             with past_damage():
-                found.append(Outline.model_validate_json(self.manifest(number, head)))
+                found.append(self._read(kind, number, head))
         return found
 
     def scores(self, version: Version) -> dict[str, Tally]:
@@ -144,14 +143,6 @@ class Store:
             for tool, own in version.latest.items()
             if scored[own.version].files == version.files
         }
-
-    def sound_versions(self) -> list[Version]:
-        """Those whose manifests can be read. A damaged one is named."""
-        head, found = self.head(), []
-        for number in sorted(head.versions):
-            with past_damage():
-                found.append(self._read(number, head))
-        return found
 
     def with_record(self, version: Version) -> Version:
         """The version with its `latest` and `best`."""

@@ -58,8 +58,7 @@ def check_vacant(path: Path) -> None:
         raise InputError(f"{path} is not empty; name a new or empty folder")
 
 
-def create(path: Path, first: Version) -> Store:
-    check_vacant(path)
+def create(path: Path, first: Version) -> None:
     with files.writing(path):
         path.mkdir(parents=True, exist_ok=True)
     with _locked(path):
@@ -67,12 +66,6 @@ def create(path: Path, first: Version) -> Store:
         manifest = first.model_dump_json(indent=1).encode()
         files.write(path / "versions" / "0000" / MANIFEST, manifest)
         files.write(path / HEAD, Head(versions={0: files.checksum(manifest)}).encode())
-    return Store(path)
-
-
-def pending_folder(store: Store, key: str) -> Path:
-    """Where a run keeps its checkpoint, and a refused candidate waits."""
-    return store.path / "pending" / key
 
 
 class Writer:
@@ -83,22 +76,19 @@ class Writer:
 
     def promote(
         self, version: Version, written: Mapping[str, Path], batches: Iterable[Sequence[Row] | str]
-    ) -> Version:
+    ) -> None:
         """Add a version and make it current. Its files that are not `written` are its parent's.
 
         A batch of examples that is stored already may be given as its checksum.
         """
         store, head, parent = self._store, self._store.head(), self._store.current()
         assert version.number not in head.versions
-        folder, homes = store.folder(version.number), {}
+        folder = store.folder(version.number)
         shutil.rmtree(folder, ignore_errors=True)  # An interrupted promotion may have left it.
-        for name, checksum in version.files.items():
-            if name in written:
-                with files.replacing(folder / name) as temporary:
-                    _link_or_copy(written[name], temporary)
-            else:
-                assert parent.files[name] == checksum
-                homes[name] = parent.homes.get(name, parent.number)
+        _place(written, folder)
+        shared = [name for name in version.files if name not in written]
+        assert all(parent.files[name] == version.files[name] for name in shared)
+        homes = {name: parent.homes.get(name, parent.number) for name in shared}
         record = Record(latest=version.latest, best=version.best).model_dump_json().encode()
         place = parent.record
         if place is None or place[1] != files.checksum(record):
@@ -112,7 +102,6 @@ class Writer:
         versions = head.versions | {version.number: files.checksum(manifest)}
         self._replace(head, current=version.number, versions=versions)
         self.drop_pending()
-        return version
 
     def complete(
         self, version: Version, written: Mapping[str, Path], batches: Iterable[Sequence[Row] | str]
@@ -120,9 +109,7 @@ class Writer:
         """Give a stored version the files that it lacks. Those that it has stay, since others may share them."""
         store, had = self._store, self._store.version(version.number).files
         folder = store.folder(version.number)
-        for name in written.keys() - had:
-            with files.replacing(folder / name) as temporary:
-                _link_or_copy(written[name], temporary)
+        _place({name: path for name, path in written.items() if name not in had}, folder)
         files.flush_folders(folder, *(path for path in folder.rglob("*") if path.is_dir()))
         own = {name: had.get(name, checksum) for name, checksum in version.files.items()}
         self.rewrite([version.but(files=own, examples=self._examples(batches))])
@@ -179,7 +166,7 @@ class Writer:
     def sweep(self) -> None:
         """Delete the files of ours that no version needs. While a manifest is damaged, that cannot be known."""
         store, head = self._store, self._store.head()
-        if len(versions := store.sound_versions()) < len(head.versions):
+        if len(versions := store.sound(Version)) < len(head.versions):
             return
         needed = {store.manifest_file(number, checksum) for number, checksum in head.versions.items()}
         for version in versions:
@@ -204,11 +191,13 @@ def _ours(path: Path, ending: str = "") -> list[Path]:
     return [file for file in dict.fromkeys(found) if own.fullmatch(file.relative_to(path).as_posix())]
 
 
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
+def _place(written: Mapping[str, Path], folder: Path) -> None:
+    for name, source in written.items():
+        with files.replacing(folder / name) as temporary:
+            try:
+                os.link(source, temporary)
+            except OSError:
+                shutil.copyfile(source, temporary)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Literal, NamedTuple
 
-from toolkeep.errors import InputError, did_you_mean
 from toolkeep.values.chart import LANGUAGES, Phrase
 from toolkeep.values.durations import DAY
 from toolkeep.values.numbers import WORDS
@@ -151,8 +150,6 @@ def spell(
 
     `now` gives the user's zone, and the day of a time. Without it they are the machine's.
     """
-    if form not in WRITERS[kind]:
-        raise InputError(f'a {kind} has no form "{form}"{did_you_mean(form, forms(kind))}')
     if kind not in ("time", "datetime"):
         return WRITERS[kind][form](value)
     now = now or datetime.now()

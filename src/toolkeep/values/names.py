@@ -1,7 +1,7 @@
 """Names that a system message or an enum lists, and where a request says them."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,13 +29,9 @@ class Named(NamedTuple):
     exact: bool
 
 
-def listed(system: str) -> dict[str, tuple[str, ...]]:
-    """The names that a system message lists, by their case-folded heading."""
-    return dict(_listed(system))
-
-
 @lru_cache(maxsize=64)
-def _listed(system: str) -> dict[str, tuple[str, ...]]:
+def listed(system: str) -> Mapping[str, tuple[str, ...]]:
+    """The names that a system message lists, by their case-folded heading."""
     lists: dict[str, dict[str, None]] = {}
     for heading, name in entries(system):
         lists.setdefault(heading, {})[name] = None

@@ -67,7 +67,7 @@ class Caller:
         self._readers: dict[str, ValueReader] = {}
         # A generator that has learned nothing has no tool to call, and needs no model to say so.
         if self.version.files or reads_definitions(self.version):
-            engine = learner(self.version, method, self._trained_on, Dialogue)
+            engine = learner(self.version, method, Dialogue, self._trained_on)
             files = self._store.verified_files(self.version) if self._store else {}
             self._predictor = engine.load(files, self.version)
         self.concurrent = self._predictor is None or self._predictor.concurrent

@@ -23,7 +23,6 @@ from toolkeep.store import files
 from toolkeep.store import rows as stored_rows
 from toolkeep.store.store import Store
 from toolkeep.store.version import Version
-from toolkeep.store.writer import pending_folder
 from toolkeep.workflows.caller import outcomes
 from toolkeep.workflows.plan import Plan
 
@@ -42,17 +41,26 @@ class Candidate(Config):
     advice: list[str]
 
 
-def folder_for(store: Store, plan: Plan, method: Method) -> Path:
+def prepare(
+    store: Store, plan: Plan, method: Method, progress: Listener
+) -> tuple[Candidate, dict[str, Path]]:
+    """The plan's candidate, trained unless the same run left one, and the files that it wrote."""
+    folder = on_main(lambda: _folder(store, plan, method))
+    candidate = on_main(lambda: _kept(folder)) or _build(store, plan, method, folder, progress)
+    return candidate, {name: folder / name for name in candidate.written}
+
+
+def _folder(store: Store, plan: Plan, method: Method) -> Path:
     """Named by all that decides the result, so that only the same run finds its checkpoint or its candidate."""
     settings = method.settings.model_dump_json(exclude={"runtime": True, "recipe": {"checkpoint_seconds"}})
     parts = [plan.version.model_dump_json(), settings, method.chosen_strategy, str(method.seed)]
     parts += [method.settings.runtime.chosen_precision, plan.fresh.name, *sorted(plan.taught)]
     for batch in plan.files_of_examples():
         parts.append(batch if isinstance(batch, str) else files.checksum(stored_rows.encode(batch)))
-    return pending_folder(store, files.checksum("\n".join(parts).encode())[:16])
+    return store.path / "pending" / files.checksum("\n".join(parts).encode())[:16]
 
 
-def kept(folder: Path) -> Candidate | None:
+def _kept(folder: Path) -> Candidate | None:
     path = folder / _RECORD
     if not path.exists():
         return None
@@ -70,9 +78,9 @@ def kept(folder: Path) -> Candidate | None:
     return None
 
 
-def build(store: Store, plan: Plan, method: Method, folder: Path, progress: Listener) -> Candidate:
+def _build(store: Store, plan: Plan, method: Method, folder: Path, progress: Listener) -> Candidate:
     version, parent = plan.version, plan.parent
-    engine = learner(version, method, lambda: generator_examples(version, plan.rows), Dialogue)
+    engine = learner(version, method, Dialogue, lambda: generator_examples(version, plan.rows))
     start = starting_files(store.verified_files(parent), plan.fresh, parent, version)
     trained = engine.fit(plan.lesson(method.seed), start, folder, progress)
     new = {name: (folder / name, files.file_checksum(folder / name)) for name in trained.written}

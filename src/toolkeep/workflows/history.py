@@ -5,6 +5,7 @@ from pathlib import Path
 from toolkeep.errors import InputError, StoreError
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
+from toolkeep.store.version import Version
 from toolkeep.store.writer import writer
 from toolkeep.workflows.refit import refit
 
@@ -40,7 +41,7 @@ def prune(store: str | Path, *, keep: int = 3, damaged: bool = False) -> list[in
             return dropped
         whole = [
             version
-            for version in opened.sound_versions()
+            for version in opened.sound(Version)
             if version.files and version.number not in head.pruned
         ]
         old = [version for version in whole[: max(0, len(whole) - keep)] if version.number != head.current]

@@ -13,9 +13,9 @@ from toolkeep.data.reading.inputs import Inputs
 from toolkeep.data.small_talk import near_copies, small_talk
 from toolkeep.data.splits import MOST_CORRECTIONS, Row, Split
 from toolkeep.engines.auto import reads_definitions
-from toolkeep.engines.slots import items, system_text
+from toolkeep.engines.slots import items
 from toolkeep.store.store import Store, past_damage
-from toolkeep.store.version import Entry
+from toolkeep.store.version import Entry, Outline
 from toolkeep.tools.call import Call, calls_key
 from toolkeep.tools.changes import find_changes
 from toolkeep.values.now import stated_now
@@ -72,7 +72,7 @@ def plan_learning(
 
 def _known_splits(store: Store, plan: Plan) -> dict[str, Split]:
     """Versions that were rolled back count too: their gate cases come back if the user goes forward again."""
-    others = {checksum for outline in store.outlines() for checksum in outline.examples}
+    others = {checksum for outline in store.sound(Outline) for checksum in outline.examples}
     rows = []
     for checksum in sorted(others.difference(plan.parent.examples)):
         with past_damage():
@@ -187,7 +187,7 @@ def _dated(example: Example, now: datetime | None) -> Example:
     worked_out = any(
         isinstance(v, str) and v not in example.request and any(map(str.isdigit, v)) for v in values
     )
-    if example.now or not worked_out or stated_now(system_text(example)):
+    if example.now or not worked_out or stated_now(example.system):
         return example
     return replace(example, now=now or datetime.combine(date.today(), time()))
 

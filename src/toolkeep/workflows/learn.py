@@ -11,6 +11,7 @@ from toolkeep.data.example import Example
 from toolkeep.data.reading.checks import review
 from toolkeep.data.reading.faults import refusal
 from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.dialogue.conversation import Dialogue
 from toolkeep.engines.auto import learner, on_main, reads_definitions
 from toolkeep.engines.method import Method, Overrides
 from toolkeep.errors import InputError
@@ -60,7 +61,7 @@ def learn(
         )
         # A generator's tokenizer takes seconds to load, and its training refuses such a row by itself.
         if skip_faulty or reads_definitions(version):
-            inputs = readable(inputs, partial(learner(version, method).faults, version))
+            inputs = readable(inputs, partial(learner(version, method, Dialogue).faults, version))
         if inputs.skipped and not skip_faulty:
             raise refusal(inputs.skipped)
         if not inputs.train and not inputs.catalog:

@@ -10,7 +10,7 @@ from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store
 from toolkeep.store.version import Version
 from toolkeep.store.writer import Writer, writer
-from toolkeep.workflows import candidate as candidates
+from toolkeep.workflows.candidate import prepare
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.retire import teach_declines
 
@@ -53,6 +53,5 @@ def retrained(
         log.info("A generator cannot forget one example, so it is trained anew on the others.")
         plan.start_anew(Fresh.SHARED_WEIGHTS)
         teach_declines(plan)
-    folder = candidates.folder_for(store, plan, method)
-    candidate = candidates.kept(folder) or candidates.build(store, plan, method, folder, progress)
-    return candidate.version, {name: folder / name for name in candidate.written}
+    candidate, written = prepare(store, plan, method, progress)
+    return candidate.version, written

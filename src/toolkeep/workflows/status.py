@@ -1,6 +1,5 @@
 """What a store holds. This needs no torch."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from toolkeep.engines.auto import untested
 from toolkeep.scoring.outcome import Tally
 from toolkeep.store.rows import Labels
 from toolkeep.store.store import Store, past_damage
+from toolkeep.store.version import Outline
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,9 @@ def status(store: str | Path) -> Status:
     opened = Store(store)
     head = opened.head()
     current = opened.version(head.current)
-    # Checksums are worked out without the interpreter's lock, so they cost no time beside reading the history.
-    with ThreadPoolExecutor(1) as pool:
-        checked, outlines = pool.submit(opened.check, current), opened.outlines()
-        checked.result()
+    opened.check(current)
     history = []
-    for outline in outlines:
+    for outline in opened.sound(Outline):
         scores = outline.scores or {}
         if outline.scores is None:
             with past_damage():

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 
 from toolkeep.engines.auto import on_main
 from toolkeep.engines.method import Method
@@ -14,7 +13,7 @@ from toolkeep.store.rows import Labels
 from toolkeep.store.store import Store
 from toolkeep.store.writer import Writer, writer
 from toolkeep.tools.call import describe
-from toolkeep.workflows import candidate as candidates
+from toolkeep.workflows.candidate import prepare
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import GateRefused, Update
 
@@ -59,42 +58,25 @@ def carry_out(
         writers: list[Writer] = []
         on_main(lambda: writers.append(stack.enter_context(writer(store))))
         plan = on_main(make_plan)
-        update = _apply(store, plan, method, lambda: writers[0], force=force, progress=progress)
-    return replace(update, left_out=tuple(plan.left_out))
+        left_out = tuple(plan.left_out)
+        if (lost := _lost_pins(plan)) and not force:
+            raise GateRefused((lost,))
+        if not plan.needs_training:
+            if plan.version.tools == plan.parent.tools and plan.files_of_examples() == plan.parent.examples:
+                return Update(plan.parent.number, changed=False, left_out=left_out)
+            # Only the catalog or held-out rows changed, and the weights stay as they are.
+            scores = {t: own for t, own in store.scores(plan.parent).items() if t in plan.version.latest}
+            version = plan.version.but(scores=scores, forced=bool(lost))
+            on_main(lambda: writers[0].promote(version, {}, plan.files_of_examples()))
+            return Update(version.number, changed=True, differences=differences(plan), left_out=left_out)
 
-
-def _apply(
-    store: Store,
-    plan: Plan,
-    method: Method,
-    changing: Callable[[], Writer],
-    *,
-    force: bool,
-    progress: Listener,
-) -> Update:
-    """Carry out a plan, with the store locked. Only the main process asks for the writer."""
-    if (lost := _lost_pins(plan)) and not force:
-        raise GateRefused((lost,))
-    if not plan.needs_training:
-        if plan.version.tools == plan.parent.tools and plan.files_of_examples() == plan.parent.examples:
-            return Update(plan.parent.number, changed=False)
-        # Only the catalog or held-out rows changed, and the weights stay as they are.
-        scores = {tool: own for tool, own in store.scores(plan.parent).items() if tool in plan.version.latest}
-        version = plan.version.but(scores=scores, forced=bool(lost))
-        on_main(lambda: changing().promote(version, {}, plan.files_of_examples()))
-        return Update(version.number, changed=True, differences=differences(plan))
-
-    plan.arrange(method)
-    plan.version = on_main(lambda: with_base(plan.version))
-    folder = on_main(lambda: candidates.folder_for(store, plan, method))
-    candidate = on_main(lambda: candidates.kept(folder)) or candidates.build(
-        store, plan, method, folder, progress
-    )
-    findings, version = tuple(candidate.findings), candidate.version
-    if version.forced and not force:
-        raise GateRefused(findings)
-    written = {name: folder / name for name in candidate.written}
-    on_main(lambda: changing().promote(version, written, plan.files_of_examples()))
+        plan.arrange(method)
+        plan.version = on_main(lambda: with_base(plan.version))
+        candidate, written = prepare(store, plan, method, progress)
+        findings, version = tuple(candidate.findings), candidate.version
+        if version.forced and not force:
+            raise GateRefused(findings)
+        on_main(lambda: writers[0].promote(version, written, plan.files_of_examples()))
     _warn_of_weak(findings, plan)
     return Update(
         version.number,
@@ -106,6 +88,7 @@ def _apply(
         seconds=version.training["seconds"],
         stopped_by=version.training["reason"],
         advice=tuple(candidate.advice),
+        left_out=left_out,
     )
 
 

@@ -1,6 +1,6 @@
 """A request with its context, and the phrases and names that it says, by their words."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -45,7 +45,7 @@ class Utterance:
         return Utterance(self.words.cut(span), self.system, self.now, self.offset + start)
 
     @cached_property
-    def lists(self) -> dict[str, tuple[str, ...]]:
+    def lists(self) -> Mapping[str, tuple[str, ...]]:
         return listed(self.system) if self.system else {}
 
     @cached_property

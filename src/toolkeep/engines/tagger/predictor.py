@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from toolkeep.data.example import Example
-from toolkeep.engines.base import Explanation, Files, Prediction, Query
-from toolkeep.engines.interpretation import Interpreter, prediction
+from toolkeep.engines.base import Files, Query
+from toolkeep.engines.interpretation import Interpreter
 from toolkeep.engines.tagger.backbone import Backbone
 from toolkeep.engines.tagger.files import ROUTER, Array, head_file
 from toolkeep.engines.tagger.head import Head
@@ -15,7 +15,6 @@ from toolkeep.engines.tagger.limits import check_text
 from toolkeep.engines.tagger.pairwise import Pairwise
 from toolkeep.engines.tagger.recall import Recall
 from toolkeep.engines.tagger.router import Route, Router
-from toolkeep.progress import Listener, Progress
 from toolkeep.tools.tool import Catalog
 
 if TYPE_CHECKING:
@@ -26,8 +25,6 @@ _LOADED_HEADS, _LOADED_PAIRS = 32, 8
 
 class Tagger:
     """With no files, it is the package's reader alone."""
-
-    concurrent = True
 
     def __init__(
         self,
@@ -59,20 +56,6 @@ class Tagger:
 
     def check(self, query: Query) -> None:
         check_text(query.example.request, query.example.origin)
-
-    def predict(self, queries: Sequence[Query]) -> list[Prediction]:
-        done = Prediction(explanation=Explanation("tagger", reason="the request has had its calls"))
-        return [
-            done if query.example.steps and not query.required else prediction(self.own.interpret(query, {}))
-            for query in queries
-        ]
-
-    def score(self, examples: Sequence[Example], progress: Listener) -> list[Prediction]:
-        found: list[Prediction] = []
-        for example in examples:
-            found += self.predict([Query(example)])
-            progress(Progress("Scoring", len(found), len(examples)))
-        return found
 
     @cached_property
     def _recall(self) -> Recall:

@@ -7,11 +7,9 @@ from typing import Any
 from toolkeep.serve.api_error import ApiError
 from toolkeep.serve.apis.wire import event
 from toolkeep.serve.reply import Reply, new_id
-from toolkeep.serve.request import ChatRequest, read_request
+from toolkeep.serve.request import read_request
 
-
-def read(data: dict[str, Any]) -> ChatRequest:
-    return read_request(data)
+read = read_request
 
 
 def whole(reply: Reply, data: dict[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,17 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import Field
 
-from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError, invalid
 from toolkeep.serve.apis.wire import content, event, function
 from toolkeep.serve.body import Fields, present
-from toolkeep.serve.fallback import failed
+from toolkeep.serve.fallback import parsed
 from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest, read_request
-from toolkeep.tools.json_text import check_value, dumps, loads
+from toolkeep.tools.json_text import dumps
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _ERRORS = {
@@ -176,12 +174,8 @@ def whole(reply: Reply, data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tool_use(call: dict[str, Any]) -> dict[str, Any]:
-    name = call["function"]["name"]
-    with suppress(InputError):
-        check_value(arguments := loads(call["function"]["arguments"]))
-        if isinstance(arguments, dict):
-            return {"type": "tool_use", "id": call["id"], "name": name, "input": arguments}
-    raise failed(f"called {name!a} with arguments that are no JSON object")
+    made = parsed(call["function"])
+    return {"type": "tool_use", "id": call["id"], "name": made.name, "input": made.arguments}
 
 
 def events(reply: Reply, data: dict[str, Any]) -> Iterator[str]:
