@@ -116,7 +116,6 @@ def _offered(path: Path, caller: "toolkeep.Caller") -> "list[toolkeep.Tool]":
 
 
 def _explained(answer: "toolkeep.Answer") -> str:
-
     why = answer.explanation
     lines = [f"The {why.engine or 'store'} answered, with a confidence of {answer.confidence:.2f}."]
     lines += [f"  because {why.reason}"] * bool(why.reason)

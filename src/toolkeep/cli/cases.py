@@ -94,7 +94,6 @@ def erase(
 
 
 def _show(found: "toolkeep.Erased") -> None:
-
     step = max(1, len(found.requests) // _SHOWN)
     for request in (sample := found.requests[::step][:_SHOWN]):
         out.print(f"  {printable(request[:_LONGEST])}{'...' * (len(request) > _LONGEST)}")

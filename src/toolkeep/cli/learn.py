@@ -171,7 +171,6 @@ def rebuild(
 
 
 def _report(store: Path, update: "toolkeep.Update") -> None:
-
     if not update.changed:
         out.print(f"Nothing is new; {store} stays at version {update.version}.")
         return suggest(f"toolkeep status {store}")

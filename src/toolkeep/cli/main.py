@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -33,6 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+_command: Callable[..., None]
 for _command in (demo.demo, learn.init, learn.learn, learn.retire, learn.rebuild, call.call):
     app.command()(_command)
 app.command("eval")(call.evaluate)
