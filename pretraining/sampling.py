@@ -20,6 +20,17 @@ FRAMES = tomllib.loads((DATA / "frames.toml").read_text(encoding="utf-8"))
 SHARES = {"written": 44, "formal": 36, "hammerbench": 10, "sgd": 4, "conversations": 5, "multidogo": 1}
 """Of the groups. One of the formal sources' has a quarter of the requests of the others'."""
 _JOINTS = ("and", "and", "and then", "then", "also", "and also", "plus", "oh and", "")
+_TWINS = (
+    "{}_class",
+    "{}_type",
+    "{}_kind",
+    "other_{}",
+    "sub_{}",
+    "{}_group",
+    "extra_{}",
+    "category",
+    "variant",
+)
 _TIMELY = re.compile(
     r"time|date|day|when|hour|minute|delay|schedul|duration|period|start|until|due|repeat", re.I
 )
@@ -292,7 +303,34 @@ class Sampler:
                 replace(one, description=description, kind=kind, choices=choices, required=required)
             )
         tool = replace(tool, arguments=tuple(arguments), description=tool.description * self._chance(0.93))
-        return self._narrowed(tool, samples) if lesson.strict and self._chance(0.12) else (tool, samples)
+        if lesson.strict and self._chance(0.12):
+            return self._narrowed(tool, samples)
+        return self._parted(tool, samples) if self._chance(0.25) else (tool, samples)
+
+    def _parted(self, tool: Definition, samples: list[Sample]) -> Group:
+        """With one list of choices shared between two arguments. A word fills only the one that lists it."""
+        texts = [text for sample in samples for text in (sample.request, sample.before) if text]
+        unsure = {mark.argument for text in texts for mark in text.marks if not mark.choice}
+        unsure |= {name for s in samples for name in s.unknown | (s.before_unknown or set())}
+        options = [one for one in tool.arguments if len(one.choices) > 3 and one.name not in unsure]
+        if not options:
+            return tool, samples
+        whole = self.rng.choice(options)
+        name, cut = self.rng.choice(_TWINS).format(whole.name), self.rng.randint(2, len(whole.choices) - 2)
+        arguments = [one for one in tool.arguments if one is not whole and one.name != name]
+        if len(arguments) < len(tool.arguments) - 1:
+            return tool, samples
+        twin = replace(whole, name=name, choices=whole.choices[cut:], required=False)
+        arguments += [replace(whole, choices=whole.choices[:cut], required=False), twin]
+
+        def moved(text: Text) -> Text:
+            own = (m.argument == whole.name and m.choice in twin.choices for m in text.marks)
+            marks = (replace(m, argument=name) if go else m for m, go in zip(text.marks, own, strict=True))
+            return replace(text, marks=tuple(marks))
+
+        return replace(tool, arguments=tuple(arguments)), [
+            replace(s, request=moved(s.request), before=s.before and moved(s.before)) for s in samples
+        ]
 
     def _narrowed(self, tool: Definition, samples: list[Sample]) -> Group:
         """Without one choice, date or time. The requests that give it become near misses."""
