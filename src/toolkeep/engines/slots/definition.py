@@ -47,7 +47,8 @@ def flat(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def nested(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The reverse of `flat`."""
-    outer = {field: name for name in tool.properties for field in _fields(tool, name)}
+    dotted = any("." in name for name in arguments)
+    outer = {field: name for name in tool.properties for field in _fields(tool, name)} if dotted else {}
     found: dict[str, Any] = {}
     for name, value in arguments.items():
         if name in outer and name not in tool.properties:

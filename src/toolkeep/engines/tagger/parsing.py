@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class Parse:
     @property
     def spans(self) -> list[Span]:
         return [value.span for value in self.values if value.how != "chosen"]
+
+
+_Group = tuple[float, float, list[Parse]]
+"""Choices that exclude one another: the chance of none, the chance of a span, and the choices."""
 
 
 @dataclass
@@ -119,11 +124,13 @@ class Parser:
         """Different arguments, the likeliest first. Ways of marking that give the same ones count as one."""
         ways, groups = self._ways(), self._groups()
         merged: dict[str, Parse] = {}
+        decisions = cache(lambda number, marks: list(self._decisions(number, marks, groups.get(number, []))))
         for score, marks in ways:
             partial = [Parse((), math.exp((score - ways[0][0]) / _TEMPERATURE))]
-            for options in self._decisions(marks, groups):
-                grown = (Parse(p.values + o.values, p.chance * o.chance) for p in partial for o in options)
-                partial = heapq.nlargest(4, grown, key=lambda parse: parse.chance)
+            for number in sorted({*groups, *(mark[2] for mark in marks)}):
+                for options in decisions(number, tuple(mark for mark in marks if mark[2] == number)):
+                    grown = [Parse(p.values + o.values, p.chance * o.chance) for p in partial for o in options]
+                    partial = sorted(grown, key=lambda parse: -parse.chance)[:4]
             for parse in map(self._once, partial):
                 key = canonical([parse.arguments(self.slots), sorted({value.slot for value in parse.unread})])
                 known = merged.get(key)
@@ -161,17 +168,21 @@ class Parser:
         beams: list[list[tuple[float, tuple[Mark, ...], int]]] = [[] for _ in range(length + 1)]
         beams[0].append((0.0, (), 0))
         for at in range(length):
-            for total, marks, used in heapq.nlargest(2 * _BEAM, beams[at]):
+            kept = heapq.nlargest(2 * _BEAM, beams[at])
+            # A way may still catch up, where the best has spent a slot that later words need more.
+            least = kept[0][0] - 1.5 * _HOPELESS
+            for total, marks, used in kept:
                 beams[at + 1].append((total, marks, used))
                 for mark, score in starting[at]:
+                    if total + score < least:
+                        break
                     if self.slots[mark[2]].many or not used >> mark[2] & 1:
                         beams[mark[1]].append((total + score, (*marks, mark), used | 1 << mark[2]))
             beams[at].clear()
         best = heapq.nlargest(_BEAM, beams[length])
         return [(total, marks) for total, marks, _ in best if total > best[0][0] - _HOPELESS]
 
-    def _groups(self) -> dict[int, list[tuple[float, float, list[Parse]]]]:
-        """For each slot's groups of choices: the chance of none, the chance of a span, and the choices."""
+    def _groups(self) -> dict[int, list[_Group]]:
         members = defaultdict(list)
         for at, column in enumerate(columns(self.slots)):
             members[column.slot, column.group].append((at, column.choice))
@@ -194,38 +205,34 @@ class Parser:
             groups[slot].append((1 / total, spelled, choices))
         return groups
 
-    def _decisions(
-        self, marks: Sequence[Mark], groups: dict[int, list[tuple[float, float, list[Parse]]]]
-    ) -> Iterator[list[Parse]]:
-        """The independent things left to decide once the spans are marked, each with its options."""
-        for number, slot in enumerate(self.slots):
-            # Two marks within one phrase are one value.
-            own = list({self.read(m).span: self._readings(m) for m in marks if m[2] == number}.values())
-            if slot.many or not slot.choices:
-                # Words that are no listed name may still be those that speak for a choice.
-                votes = [c[0].values[0].span[0] for none, _, c in groups.get(number, ()) if none < 0.5]
-                own = [o for o in own if not any(at in range(*v.span) for v in o[0].unread for at in votes)]
-                yield from own
-                said = [options[0].values[0].value for options in own]
-                for none, _, choices in groups.get(number, ()):
-                    if choices[0].values[0].value not in said:
-                        yield [Parse((), none), *choices]
-                continue
-            ((none, spelled, choices),) = groups[number]
-            if not own:
-                yield [Parse((), none + _DISSENT * spelled), *choices]
-            elif own[0][0].values[0].rivals:
-                yield own[0]
-            elif own[0][0].unread:
-                others = [
-                    choice for choice in choices if self._is_another(own[0][0].values[0], choice.values[0])
-                ]
-                unread = spelled + _DISSENT * none + sum(choice.chance for choice in others)
-                yield [replace(own[0][0], chance=unread), *(c for c in choices if c not in others)]
-            else:
-                agreeing = {canonical(choice.values[0].value): choice.chance for choice in choices}
-                trust = [agreeing.get(canonical(o.values[0].value), 0) + spelled + _DISSENT for o in own[0]]
-                yield [replace(o, chance=o.chance * share) for o, share in zip(own[0], trust, strict=True)]
+    def _decisions(self, number: int, marks: Sequence[Mark], groups: list[_Group]) -> Iterator[list[Parse]]:
+        """The independent things left to decide once a slot's spans are marked, each with its options."""
+        slot = self.slots[number]
+        # Two marks within one phrase are one value.
+        own = list({self.read(mark).span: self._readings(mark) for mark in marks}.values())
+        if slot.many or not slot.choices:
+            # Words that are no listed name may still be those that speak for a choice.
+            votes = [choices[0].values[0].span[0] for none, _, choices in groups if none < 0.5]
+            own = [o for o in own if not any(at in range(*v.span) for v in o[0].unread for at in votes)]
+            yield from own
+            said = [options[0].values[0].value for options in own]
+            for none, _, choices in groups:
+                if choices[0].values[0].value not in said:
+                    yield [Parse((), none), *choices]
+            return
+        ((none, spelled, choices),) = groups
+        if not own:
+            yield [Parse((), none + _DISSENT * spelled), *choices]
+        elif own[0][0].values[0].rivals:
+            yield own[0]
+        elif own[0][0].unread:
+            others = [one for one in choices if self._is_another(own[0][0].values[0], one.values[0])]
+            unread = spelled + _DISSENT * none + sum(choice.chance for choice in others)
+            yield [replace(own[0][0], chance=unread), *(c for c in choices if c not in others)]
+        else:
+            agreeing = {canonical(choice.values[0].value): choice.chance for choice in choices}
+            trust = [agreeing.get(canonical(o.values[0].value), 0) + spelled + _DISSENT for o in own[0]]
+            yield [replace(o, chance=o.chance * share) for o, share in zip(own[0], trust, strict=True)]
 
     def _is_another(self, marked: Value, chosen: Value) -> bool:
         """The same noun after another word is another thing: a "garden shed" is not the listed "Tool Shed"."""
