@@ -128,6 +128,7 @@ class Extractor:
         words: Array | None = None,
         asked: Collection[str] = (),
         barred: Collection[tuple[int, int, int | None]] = (),
+        say: float = 1.0,
     ) -> Parser:
         """Without `prior`, only the head's slots are filled. `barred` has spans, and slots, that get no value."""
         count, names = len(self.slots), [slot.names(utterance, self.tool) for slot in self.slots]
@@ -136,7 +137,7 @@ class Extractor:
         out = np.full(shape, _NEVER, np.float32) if prior is None else prior.copy()
         if prior is None and own:
             out[:, self.places] = 0
-        shifts = np.array([self._shift(slot, head, number >= own) for number, slot in enumerate(self.slots)])
+        shifts = np.array([self._shift(slot, head, number >= own, say) for number, slot in enumerate(self.slots)])
         owners = [one.slot for one in self.columns]
         out[:, :count] += shifts
         out[:, 3 * count :] += shifts[owners]
@@ -156,7 +157,7 @@ class Extractor:
             )
         lexicon = head.lexicon if head and own else Lexicon(0)
         found = lexical(utterance, self.slots, names, lexicon, min(self.read_from, own))
-        scores = network.score(out, count, found, head.weights if head and own else None, words, self.places)
+        scores = network.score(out, count, found, head.weights if head and own else None, words, self.places, say)
         for number in (number for number, slot in enumerate(self.slots) if slot.name in asked):
             bonus = _ASKED_WITHOUT_READER if prior is None or len(utterance.words) <= _BARE else _ASKED
             scores.spans[..., number] += bonus
@@ -177,9 +178,9 @@ class Extractor:
                 scores.spans[..., slot], scores.choices[np.equal(owners, slot)] = -np.inf, _NEVER
         return Parser(utterance, self.slots, names, scores)
 
-    def _shift(self, slot: Slot, head: Head | None, unlearned: bool) -> float:
-        if not unlearned or slot.name in self.tool.required:
-            return _REQUIRED * unlearned
-        if head is None:
+    def _shift(self, slot: Slot, head: Head | None, unlearned: bool, say: float) -> float:
+        if slot.name in self.tool.required:
+            return _REQUIRED * (1 if unlearned else 1 - say)
+        if head is None or not unlearned:
             return 0.0
         return -head.profile.doubts.get(slot.name, 0 if head.profile.english else _EARLIER_DOUBT)

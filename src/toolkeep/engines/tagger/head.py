@@ -23,6 +23,8 @@ _PLAIN, _DOUBTED = 3.0, 0.25
 _ON_SUBJECT, _UNFAMILIAR = 1.0, 4.0
 _EXAMPLES_TO_LIFT, _EXAMPLES_TO_DOUBT = 2, 10
 """With so many examples, each has half of its effect."""
+_READERS_EVIDENCE, _OWN_WORDING = 7.0, 25
+"""The networks have half the say at four examples. For its own request, one example counts as many."""
 _BOLDEST = 0.7
 _EARLIER_LIFT = 2.0
 """For a head that has not seen how the reader judges its examples."""
@@ -103,11 +105,21 @@ class Head:
 
     def lift(self, meaning: Array, elsewhere: float) -> float:
         """What the examples add to the log odds of fit. `elsewhere` is the share of doubt about the subject."""
-        say = np.exp((self._meanings @ meaning.astype(np.float32) - 1) / _REACH)
-        nearby = float(say @ self._wanting / (say.sum() + math.exp(-_FAR / _REACH)))
+        near = self._nearness(meaning)
+        nearby = float(near @ self._wanting / (near.sum() + math.exp(-_FAR / _REACH)))
         count, familiar = len(self.examples), self.familiar(meaning)
         lifted = (self.bias + _ON_SUBJECT * elsewhere) * familiar * count / (count + _EXAMPLES_TO_LIFT)
         return nearby + lifted - _UNFAMILIAR * (1 - familiar) * count / (count + _EXAMPLES_TO_DOUBT)
+
+    def say(self, meaning: Array) -> float:
+        """How much of the networks' correction counts. From a few examples they draw rules far too wide, such as
+        that every number is minutes, so they overrule the reader only near those examples.
+        """
+        evidence = float(self.profile.examples + _OWN_WORDING * self._nearness(meaning).sum()) ** 1.5
+        return float(evidence / (evidence + _READERS_EVIDENCE))
+
+    def _nearness(self, meaning: Array) -> Array:
+        return np.asarray(np.exp((self._meanings @ meaning.astype(np.float32) - 1) / _REACH))
 
     def confidence(self, chance: float) -> float:
         """Plain examples are nearly all right, and say little of two readings, so a gain is bounded."""

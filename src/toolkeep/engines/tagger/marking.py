@@ -48,7 +48,8 @@ def marked(
     if head and head.profile.english and reading:
         words = np.concatenate([words, reading.words], 1)
     references = _references(read, utterance, alone=before is None)
-    parser = extractor.parser(utterance, prior, head, words, asked, references)
+    say = head.say(features.meaning) if head and head.profile.english and reading else 1.0
+    parser = extractor.parser(utterance, prior, head, words, asked, references, say)
     parses = parser.parses()
     excluded = reading.roles[:, EXCLUDED] if reading else np.zeros(len(words))
     found = arguments.arguments(parser, parses, prior, excluded)

@@ -128,20 +128,22 @@ def score(
     w: Weights | None = None,
     words: Array | None = None,
     places: Sequence[int] = (),
+    say: float = 1.0,
 ) -> Scores:
     """The reader's `prior`, corrected by the mean of a head's networks if there are any.
 
     Their slots are the first, and `places` has the column of `prior` for each of their outputs.
+    `say` is the share of their correction that counts.
     """
     out, lengths = prior.copy(), min(len(prior), _LONGEST_SPAN)
     by_length, worth = np.zeros((lengths, slots), np.float32), np.tile(HINT_WEIGHTS, (slots, 1))
     if w is not None and words is not None:
         own = forward(w, ((words - w["mean"]) / w["spread"])[None], lexical.marks[None]).out.mean(0)[0]
         trust = 1 + TRUST_GAIN * w["trust"].mean(0) if "trust" in w else 0
-        out[:, places] = own + trust * prior[:, places]
+        out[:, places] += say * (own + (trust - 1) * prior[:, places])
         past = (np.arange(lengths) + 1 - w["longest"]).clip(min=0)[:, None]
-        by_length[:, : w["length"].shape[-1]] = length_scores(w, lengths).mean(0) - _PAST_LONGEST * past
-        worth[: w["hints"].shape[1]] += HINT_GAIN * w["hints"].mean(0)
+        by_length[:, : w["length"].shape[-1]] = say * (length_scores(w, lengths).mean(0) - _PAST_LONGEST * past)
+        worth[: w["hints"].shape[1]] += say * HINT_GAIN * w["hints"].mean(0)
     spans, choices = span_scores(out, by_length), out[:, 3 * slots :]
     start, length, slot, kind = lexical.hints[fits := lexical.hints[:, 1] < lengths].T
     np.add.at(spans, (start, length, slot), worth[slot, kind] * lexical.strengths[fits])
