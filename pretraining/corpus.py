@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from lessons import ELSE, Lesson, Sample
+from lessons import ELSE, Lesson, Sample, some
 from notation import Mark, Text
 
 from toolkeep.engines.tagger.reader.inputs import (
@@ -177,6 +177,21 @@ def requests(folder: Path, source: str) -> list[Lesson]:
         for lesson in family:
             theirs = (sample for other in family if other is not lesson for sample in other.samples)
             lesson.others += [Sample.unlike(sample) for sample in theirs if sample.acts == {ASKS}]
+    return [lesson for lesson in lessons.values() if lesson.samples]
+
+
+def intents(folder: Path, source: str) -> list[Lesson]:
+    """These tools have no arguments, so their requests may say more than they take. They teach the subject."""
+    tools = {tool["name"]: tool for tool in _lines(folder, f"{source}.tools")}
+    lessons = {name: Lesson(_definition(tool)) for name, tool in tools.items()}
+    for row in _lines(folder, f"{source}.rows"):
+        if len(row["calls"]) == 1 and len(row["request"]) < 140:
+            sample = Sample(Text(row["request"]), frozenset({ASKS, NEAR_MISS}), marks_known=False, opens=None)
+            lessons[row["calls"][0]["name"]].samples.append(sample)
+    for name, lesson in lessons.items():
+        rivals = (o for n, o in lessons.items() if n != name and tools[n].get("domain") == tools[name].get("domain"))
+        theirs = [sample for other in rivals for sample in other.samples]
+        lesson.others = [Sample.unlike(one, frozenset({OTHER})) for one in some(random.Random(name), theirs, 100)]
     return [lesson for lesson in lessons.values() if lesson.samples]
 
 

@@ -71,7 +71,7 @@ def forward(
             chunks[-1].append(text)
         for chunk in chunks:
             owners = torch.repeat_interleave(torch.tensor([len(part.ids) for part in chunk]))
-            mask = ((owners[:, None] != owners) * _NEVER).to(torch.bfloat16 if half else torch.float32)
+            mask = (owners[:, None] != owners) * _NEVER
             apart.append(Block(mask))
             wide = functional.pad(mask, (len(apart[tool].mask), 0))
             together.append(Block(mask) if chunk is group.segments else Block(wide, tool))

@@ -43,14 +43,15 @@ class Layer(nn.Module):
 
     def forward(self, states: Tensor, blocks: list[Block]) -> Tensor:
         """The blocks lie end to end."""
-        parts, attended = self.project(states).split([len(block.mask) for block in blocks], 2), []
+        parts, attended = self.project(states).float().split([len(block.mask) for block in blocks], 2), []
         for part, (mask, shared) in zip(parts, blocks, strict=True):
             keys, values = (
                 part[1:] if shared is None else torch.cat([parts[shared][1:], part[1:]], 2)
             ).unbind()
-            # On a CPU, this takes a third of the time of torch's fused attention.
-            scores = torch.baddbmm(mask, part[0], keys.mT, alpha=(WIDTH // HEADS) ** -0.5)
-            attended.append(scores.softmax(-1) @ values)
+            # On a CPU, this is faster than torch's fused attention, and than bfloat16 with its many shapes.
+            with torch.autocast("cpu", enabled=False):
+                scores = torch.baddbmm(mask, part[0], keys.mT, alpha=(WIDTH // HEADS) ** -0.5)
+                attended.append(scores.softmax(-1) @ values)
         return self.finish(states, torch.cat(attended, 1))
 
 

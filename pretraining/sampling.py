@@ -17,7 +17,8 @@ from toolkeep.engines.tagger.reader.inputs import ASKS, CONTINUES, NEAR_MISS, OT
 
 DATA = Path(__file__).parent / "data"
 FRAMES = tomllib.loads((DATA / "frames.toml").read_text(encoding="utf-8"))
-SHARES = {"written": 44, "formal": 36, "hammerbench": 10, "sgd": 4, "conversations": 5, "multidogo": 1}
+SHARES = {"written": 46, "formal": 32, "hammerbench": 8, "sgd": 4, "conversations": 5, "multidogo": 1}
+SHARES |= {"clinc150": 3, "metatool": 1}
 """Of the groups. One of the formal sources' has a quarter of the requests of the others'."""
 _JOINTS = ("and", "and", "and then", "then", "also", "and also", "plus", "oh and", "")
 _TWINS = (
@@ -44,6 +45,7 @@ def public(folder: Path, cache: Path) -> dict[str, list[Lesson]]:
     if not cache.exists():
         sources = {name: corpus.requests(folder, name) for name in ("hammerbench", "sgd", "multidogo")}
         sources["formal"] = [lesson for name in corpus.FORMAL for lesson in corpus.requests(folder, name)]
+        sources |= {name: corpus.intents(folder, name) for name in ("clinc150", "metatool")}
         sources["conversations"] = corpus.conversations(folder)
         cache.write_bytes(pickle.dumps(sources))
     return pickle.loads(cache.read_bytes())  # noqa: S301 (this run wrote it)

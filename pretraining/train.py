@@ -1,6 +1,7 @@
 """Trains the reader, scores it on the held-out catalogs, and exports it. Run it again to resume."""
 
 import argparse
+import gc
 import json
 import random
 import time
@@ -17,11 +18,12 @@ from safetensors.torch import load_file, save_file
 from score import score
 from tokenizers import Tokenizer
 
+from toolkeep.engines.generator.model.allocation import reuse_freed_memory
 from toolkeep.engines.tagger.reader.inputs import ASKS
 
 _STEP_TOKENS, _WARM_UP, _DECAY = 760, 100, 0.45
 _RATE, _NEW_RATE = 2.2e-4, 7e-4
-_SAVE_EVERY = 100
+_SAVE_EVERY = 200
 
 
 def held_out(tokenizer: Tokenizer, trunk: model.Trunk, reader: model.Reader) -> dict[str, float]:
@@ -70,6 +72,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
+    reuse_freed_memory()
     torch.manual_seed(0)
     options.work.mkdir(parents=True, exist_ok=True)
     tokenizer = Tokenizer.from_pretrained(model.BASE)
@@ -99,6 +102,7 @@ def main() -> None:
     public = sampling.public(options.corpus, options.work / "public.pickle")
     while step < options.steps:
         # Each stretch reads the written catalogs anew, and draws as it would have without an interruption.
+        gc.freeze()  # The lessons are millions of objects, which the collector would go through again and again.
         sampler, sums, began = sampling.Sampler(public, random.Random(step)), Counter[str](), time.monotonic()
         for step in range(step + 1, min(step + _SAVE_EVERY, options.steps) + 1):  # noqa: B020
             groups: list[losses.Packed] = []
@@ -127,7 +131,7 @@ def main() -> None:
         samples = sums.pop("samples")
         line = {"step": step, "samples": samples, "seconds": round(time.monotonic() - began)}
         line |= {name: round(loss / samples, 3) for name, loss in sums.items()}
-        if step % (8 * _SAVE_EVERY) == 0 or step == options.steps:
+        if step % (10 * _SAVE_EVERY) == 0 or step == options.steps:
             line |= {"held out": held_out(tokenizer, trunk, reader)}
         with (options.work / "log.jsonl").open("a") as log:
             print(json.dumps(line), file=log)
