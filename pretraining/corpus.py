@@ -189,9 +189,13 @@ def intents(folder: Path, source: str) -> list[Lesson]:
             sample = Sample(Text(row["request"]), frozenset({ASKS, NEAR_MISS}), marks_known=False, opens=None)
             lessons[row["calls"][0]["name"]].samples.append(sample)
     for name, lesson in lessons.items():
-        rivals = (o for n, o in lessons.items() if n != name and tools[n].get("domain") == tools[name].get("domain"))
+        rivals = (
+            o for n, o in lessons.items() if n != name and tools[n].get("domain") == tools[name].get("domain")
+        )
         theirs = [sample for other in rivals for sample in other.samples]
-        lesson.others = [Sample.unlike(one, frozenset({OTHER})) for one in some(random.Random(name), theirs, 100)]
+        lesson.others = [
+            Sample.unlike(one, frozenset({OTHER})) for one in some(random.Random(name), theirs, 100)
+        ]
     return [lesson for lesson in lessons.values() if lesson.samples]
 
 

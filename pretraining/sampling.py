@@ -319,9 +319,9 @@ class Sampler:
             return tool, samples
         whole = self.rng.choice(options)
         name, cut = self.rng.choice(_TWINS).format(whole.name), self.rng.randint(2, len(whole.choices) - 2)
-        arguments = [one for one in tool.arguments if one is not whole and one.name != name]
-        if len(arguments) < len(tool.arguments) - 1:
+        if any(one.name == name for one in tool.arguments):
             return tool, samples
+        arguments = [one for one in tool.arguments if one is not whole]
         twin = replace(whole, name=name, choices=whole.choices[cut:], required=False)
         arguments += [replace(whole, choices=whole.choices[:cut], required=False), twin]
 

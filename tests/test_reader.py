@@ -146,6 +146,22 @@ def test_a_store_learns_definitions_alone_and_a_retired_tool_stays_uncalled(tmp_
     )
 
 
+def test_one_example_is_learned_and_spoils_no_other_request(tmp_path, caller):
+    taught = {
+        "timer for the usual 4": Call("set_timer", {"minutes": 4}),
+        "Lyon forecast": Call("get_weather", {"city": "Lyon"}),
+        "Fan on": Call("switch_device", {"device": "Fan", "state": "on"}),
+    }
+    examples = [toolkeep.Example(request, [call]) for request, call in taught.items()]
+    toolkeep.init(tmp_path)
+    toolkeep.learn(tmp_path, tools=caller.catalog.values(), examples=examples)
+    learned = toolkeep.Caller(tmp_path, floor=0)
+    assert {request: learned.call(request).calls[0] for request in taught} == taught
+    for request, right in REQUESTS.items():
+        if "; ".join(map(str, caller.call(request).calls)) == right:
+            assert "; ".join(map(str, learned.call(request).calls)) == right
+
+
 def test_a_store_keeps_the_reader_that_it_was_made_with(tmp_path):
     reader, store = shutil.copytree(PACKAGED_READER, tmp_path / "reader"), tmp_path / "store"
     card = json.loads((reader / "card.json").read_text())

@@ -137,7 +137,9 @@ class Extractor:
         out = np.full(shape, _NEVER, np.float32) if prior is None else prior.copy()
         if prior is None and own:
             out[:, self.places] = 0
-        shifts = np.array([self._shift(slot, head, number >= own, say) for number, slot in enumerate(self.slots)])
+        shifts = np.array(
+            [self._shift(slot, head, number >= own, say) for number, slot in enumerate(self.slots)]
+        )
         owners = [one.slot for one in self.columns]
         out[:, :count] += shifts
         out[:, 3 * count :] += shifts[owners]
@@ -157,7 +159,9 @@ class Extractor:
             )
         lexicon = head.lexicon if head and own else Lexicon(0)
         found = lexical(utterance, self.slots, names, lexicon, min(self.read_from, own))
-        scores = network.score(out, count, found, head.weights if head and own else None, words, self.places, say)
+        scores = network.score(
+            out, count, found, head.weights if head and own else None, words, self.places, say
+        )
         for number in (number for number, slot in enumerate(self.slots) if slot.name in asked):
             bonus = _ASKED_WITHOUT_READER if prior is None or len(utterance.words) <= _BARE else _ASKED
             scores.spans[..., number] += bonus

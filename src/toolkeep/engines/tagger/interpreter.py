@@ -222,7 +222,7 @@ class TaggerInterpreter:
         totals = {name: sum(own.values()) for name, own in chances.items()}
         name = max(totals, key=totals.__getitem__)
         others = tuple((other, chance) for other, chance in totals.items() if other != name)
-        if totals[name] >= 0.5 or (totals[name] >= 1 - sum(totals.values())):
+        if totals[name] >= 1 - sum(totals.values()):
             first = Interpretation(
                 offer.tools[name],
                 chances[name],

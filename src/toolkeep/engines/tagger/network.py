@@ -142,7 +142,9 @@ def score(
         trust = 1 + TRUST_GAIN * w["trust"].mean(0) if "trust" in w else 0
         out[:, places] += say * (own + (trust - 1) * prior[:, places])
         past = (np.arange(lengths) + 1 - w["longest"]).clip(min=0)[:, None]
-        by_length[:, : w["length"].shape[-1]] = say * (length_scores(w, lengths).mean(0) - _PAST_LONGEST * past)
+        by_length[:, : w["length"].shape[-1]] = say * (
+            length_scores(w, lengths).mean(0) - _PAST_LONGEST * past
+        )
         worth[: w["hints"].shape[1]] += say * HINT_GAIN * w["hints"].mean(0)
     spans, choices = span_scores(out, by_length), out[:, 3 * slots :]
     start, length, slot, kind = lexical.hints[fits := lexical.hints[:, 1] < lengths].T

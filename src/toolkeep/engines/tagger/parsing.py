@@ -129,7 +129,9 @@ class Parser:
             partial = [Parse((), math.exp((score - ways[0][0]) / _TEMPERATURE))]
             for number in sorted({*groups, *(mark[2] for mark in marks)}):
                 for options in decisions(number, tuple(mark for mark in marks if mark[2] == number)):
-                    grown = [Parse(p.values + o.values, p.chance * o.chance) for p in partial for o in options]
+                    grown = [
+                        Parse(p.values + o.values, p.chance * o.chance) for p in partial for o in options
+                    ]
                     partial = sorted(grown, key=lambda parse: -parse.chance)[:4]
             for parse in map(self._once, partial):
                 key = canonical([parse.arguments(self.slots), sorted({value.slot for value in parse.unread})])
