@@ -6,6 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from toolkeep.data.reading.inputs import read_inputs
+from toolkeep.data.writing.teacher import judge
+from toolkeep.tools.tool import Tool
+from toolkeep.workflows.reading import states_its_numbers
 
 
 def row(request, **arguments):
@@ -77,13 +80,48 @@ def requests(path, catalog):
 
 def test_rows_are_validated_deduplicated_and_counted(ask, teacher, catalog, tmp_path):
     bad = [row("TIME 5!", minutes=5), row("Soon", minutes="few"), row("Time 6", minutes=6, label="eggs")]
-    bad.append(row("string", minutes=1, label="string"))
+    bad += [row("string", minutes=1, label="string"), row("Time ten minutes", minutes=15)]
     cut_off = "Here:\n```json\n" + reply(row("Wait 7", minutes=7), row("Wait 8", minutes=8))[:-9]
     teacher.replies = [429, 500, reply(row("Time 5", minutes=5), *bad), "No.", cut_off]
     done = ask("--count", 2)
-    assert done.status == 0 and "accepted 2, rejected 5" in done.out
+    assert done.status == 0 and "accepted 2, rejected 6" in done.out
     assert requests(tmp_path / "out.jsonl", catalog) == ["Time 5", "Wait 7"]
     assert (teacher.keys, teacher.requests[0]["model"]) == ({"Bearer made-up"}, "big")
+
+
+WHOLE, NUMBER = {"type": "integer"}, {"type": "number"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "name", "schema", "right", "wrong"),
+    [
+        ("Order twenty five", "count", WHOLE, 25, 20),
+        ("Wait two hours", "minutes", WHOLE, 120, 2),
+        ("Wait 1 hour 30 minutes", "minutes", WHOLE, 90, 30),
+        ("Cool it to minus 5", "celsius", NUMBER, -5, 5),
+        ("Warm it to 68 degrees Fahrenheit", "celsius", NUMBER, 20, 68),
+        ("Pay $1,250.50", "amount", NUMBER, 1250.5, 1250),
+        ("Wake me at 7pm", "hour", WHOLE, 19, 8),
+        ("Wake me at 7pm", "at", {"type": "string", "pattern": r"^\d\d:\d\d$"}, "19:00", "07:00"),
+        ("Track 00417", "order", {"type": "string", "pattern": r"^\d{5}$"}, "00417", "00471"),
+        ("Show some", "limit", WHOLE | {"default": 10}, 10, 5),
+        ("Add 3 and 4", "terms", {"type": "array", "items": WHOLE}, [3, 4], [3, 5]),
+        ("Add 3", "rows", {"type": "array", "items": {"properties": {"n": WHOLE}}}, [{"n": 3}], [{"n": 4}]),
+        ("Add 3", "anything", {"type": "object"}, {"n": 3}, {"n": 4}),
+    ],
+)
+def test_a_number_must_be_the_one_that_the_request_states(asked, name, schema, right, wrong):
+    tool = Tool("go", parameters={"properties": {name: schema}})
+    kept, rejected = (judge(row(asked, **{name: own}), tool, states_its_numbers) for own in (right, wrong))
+    assert kept.calls[0].arguments == {name: right}
+    assert rejected == "with a number that the request does not state"
+
+
+def test_what_is_no_number_of_the_request_is_left_to_the_teacher():
+    arguments = {"priority": 1, "loud": True, "day": "2027-03-04"}
+    schemas = {"priority": {"enum": [1, 2]}, "loud": {"type": "boolean"}, "day": {"format": "date"}}
+    tool = Tool("go", parameters={"properties": schemas})
+    assert judge(row("Shout on March 4, urgently", **arguments), tool, states_its_numbers).generated
 
 
 def test_an_interrupted_run_resumes(ask, teacher, catalog, tmp_path):

@@ -55,6 +55,7 @@ def examples(
     from toolkeep.data.writing.expansion import expand
     from toolkeep.data.writing.generation import from_teacher
     from toolkeep.data.writing.teacher import Teacher
+    from toolkeep.workflows.reading import states_its_numbers
 
     if (templates is None) == (teacher is None):
         raise InputError("give either --templates FILE or --teacher URL; docs/examples.md describes both")
@@ -87,6 +88,7 @@ def examples(
             asked,
             given.catalog,
             out,
+            states_its_numbers,
             count=count,
             test_out=test_out,
             have=have,

@@ -14,7 +14,7 @@ from toolkeep.data.example import NO_CALL, Example
 from toolkeep.data.reading.chat import from_chat, to_chat
 from toolkeep.data.reading.checks import wording
 from toolkeep.data.reading.validation import validated
-from toolkeep.data.writing.teacher import Teacher, judge, judge_near_miss, proposals
+from toolkeep.data.writing.teacher import Stated, Teacher, judge, judge_near_miss, proposals
 from toolkeep.errors import InputError
 from toolkeep.tools.json_text import dumps
 from toolkeep.tools.tool import Catalog, Tool
@@ -99,8 +99,10 @@ class _Collector:
         write(self.test_out if test and self.test_out else self.out, as_lines([example]), append=True)
         return True
 
-    def collect(self, teacher: Teacher, tool: Tool, count: int, seed: int) -> None:
-        self._fill(tool.name, count, seed, partial(teacher.ask, tool), partial(judge, tool=tool))
+    def collect(self, teacher: Teacher, tool: Tool, stated: Stated, count: int, seed: int) -> None:
+        self._fill(
+            tool.name, count, seed, partial(teacher.ask, tool), partial(judge, tool=tool, stated=stated)
+        )
 
     def collect_near_misses(self, teacher: Teacher, catalog: Catalog, count: int, seed: int) -> None:
         """A no-call row names no tool, so each tool in turn brings their total up to its share."""
@@ -152,6 +154,7 @@ def from_teacher(
     teacher: Teacher,
     catalog: Catalog,
     out: Path,
+    stated: Stated,
     *,
     count: int = 100,
     test_out: Path | None = None,
@@ -162,6 +165,6 @@ def from_teacher(
     """Add to `out` until each tool has `count` examples there, none of them a near copy of one in `have`."""
     collector = _Collector(catalog, out, test_out, have)
     for tool in catalog.values():
-        collector.collect(teacher, tool, count, seed)
+        collector.collect(teacher, tool, stated, count, seed)
     collector.collect_near_misses(teacher, catalog, near_misses, seed)
     return collector.harvest

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from toolkeep.data.example import Example, words
@@ -14,6 +15,9 @@ from toolkeep.tools.json_text import dumps, read_value
 from toolkeep.tools.tool import Catalog, Tool
 
 log = logging.getLogger(__name__)
+
+Stated = Callable[[Example, Tool], bool]
+"""Whether a request says its call's numbers. It is passed in, since reading them is the engines' work."""
 
 RETRIES = 5
 TIMEOUT_SECONDS = 300.0
@@ -190,7 +194,7 @@ def _is_invented(value: Any, schema: Any, request: str) -> bool:
     return not value.strip() or " ".join(words(value)) not in " ".join(words(request))
 
 
-def judge(row: dict[str, Any], tool: Tool) -> Example | str:
+def judge(row: dict[str, Any], tool: Tool, stated: Stated) -> Example | str:
     """The example, or the reason for rejecting it."""
     if not isinstance(row["request"], str) or not isinstance(row.get("arguments"), dict):
         return "malformed"
@@ -204,7 +208,7 @@ def judge(row: dict[str, Any], tool: Tool) -> Example | str:
         return "with a request that asks for nothing"
     if any(_is_invented(value, tool.properties.get(name), example.request) for name, value in arguments):
         return "with a value that the request does not state"
-    return example
+    return example if stated(example, tool) else "with a number that the request does not state"
 
 
 def judge_near_miss(row: dict[str, Any]) -> Example | str:
