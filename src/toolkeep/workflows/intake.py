@@ -1,6 +1,7 @@
 """What new tools and examples do to the catalog and the stored examples, worked out before any model is loaded."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -14,6 +15,7 @@ from toolkeep.data.small_talk import near_copies, small_talk
 from toolkeep.data.splits import MOST_CORRECTIONS, Row, Split
 from toolkeep.engines.auto import reads_definitions
 from toolkeep.engines.slots import items
+from toolkeep.errors import InputError
 from toolkeep.store.store import Store, past_damage
 from toolkeep.store.version import Entry, Outline
 from toolkeep.tools.call import Call, calls_key
@@ -68,6 +70,23 @@ def plan_learning(
                 "no example calls %s, so the generator will not either; see toolkeep examples", listed
             )
     return plan
+
+
+def check_renames(plan: Plan) -> None:
+    """A forgotten rename would set a tool's examples aside, and with them the cases that let the gate notice."""
+    used: Counter[str] = Counter()
+    for row in (row for batch in plan.stored for row in batch if plan.changes and not row.aside):
+        calls = (*row.example.calls, *(call for turn in row.example.turns for call in turn.calls))
+        changed = (call for call in calls if call.name in plan.changes)
+        used.update(
+            {f"{call.name}.{n}" for call in changed for n in plan.changes[call.name].unexplained(call)}
+        )
+    if used:
+        listed = ", ".join(f"{name} ({count(number, 'example')})" for name, number in sorted(used.items()))
+        raise InputError(
+            f"stored examples use what is gone or may have a new meaning: {listed}. For each, keep its examples "
+            f"with --rename {min(used)}=NEW, giving its name now, or set them aside with --rename {min(used)}="
+        )
 
 
 def _known_splits(store: Store, plan: Plan) -> dict[str, Split]:

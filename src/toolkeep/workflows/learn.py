@@ -20,7 +20,7 @@ from toolkeep.store.store import Store
 from toolkeep.tools.tool import Tool
 from toolkeep.workflows.caller import Caller
 from toolkeep.workflows.check import readable
-from toolkeep.workflows.intake import plan_learning
+from toolkeep.workflows.intake import check_renames, plan_learning
 from toolkeep.workflows.plan import Plan
 from toolkeep.workflows.result import Update
 from toolkeep.workflows.update import carry_out, differences
@@ -47,8 +47,9 @@ def learn(
 ) -> Update:
     """Learn from files, folders and objects, as a new version. Raises `GateRefused` if an earlier tool is harmed.
 
-    Each rename is `TOOL.OLD=NEW`. A few examples for unchanged tools are corrections, unless `corrections`
-    says otherwise. `now` is when examples without a date of their own were written, by default today.
+    Each rename is `TOOL.OLD=NEW`, or `TOOL.OLD=` for an argument that is gone. A few examples for unchanged tools
+    are corrections, unless `corrections` says otherwise. `now` is when examples without a date of their own were
+    written, by default today.
     """
     opened, method = Store(store), Method.of(strategy, seed, settings)
     test: list[Example] = []
@@ -72,9 +73,10 @@ def learn(
             log.warning("%s", warning)
         test.extend(inputs.test)
         plan = plan_learning(opened, inputs, renames, corrections, now)
-        for name, change in plan.changes.items():
-            if not dry_run:
+        if not dry_run:
+            for name, change in plan.changes.items():
                 log.info("%s changes:\n  %s", name, "\n  ".join(change.lines()))
+            check_renames(plan)
         return plan
 
     if dry_run:
