@@ -11,8 +11,9 @@ RUN /opt/toolkeep/bin/pip install --no-cache-dir -c constraints.txt ".[$EXTRAS]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/toolkeep /opt/toolkeep
-RUN useradd --create-home --uid 10001 toolkeep && install -d -o toolkeep -g toolkeep /models
-ENV PATH=/opt/toolkeep/bin:$PATH HF_HOME=/models PYTHONUNBUFFERED=1
+# It is run as the store's owner, who has no account here: torch needs a user's name, and /models a writer.
+RUN useradd --create-home --uid 10001 toolkeep && install -d -m 1777 /models
+ENV PATH=/opt/toolkeep/bin:$PATH USER=toolkeep HF_HOME=/models PYTHONUNBUFFERED=1
 USER 10001
 VOLUME /models
 EXPOSE 8000

@@ -168,3 +168,22 @@ def test_init_overwrites_nothing(store, tmp_path, tiny_model):
     ):
         with pytest.raises(InputError, match=message):
             toolkeep.init(path, model=tiny_model("llama"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+@pytest.mark.parametrize("made", [False, True])
+def test_only_its_owner_can_open_a_new_store(tmp_path, made):
+    if made:
+        (tmp_path / "new").mkdir()
+        (tmp_path / "new").chmod(0o755)
+    toolkeep.init(tmp_path / "new")
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o700
+
+
+def test_another_user_s_store_is_not_called_damaged(tmp_path, monkeypatch):
+    def denied(_):
+        raise PermissionError
+
+    monkeypatch.setattr(type(tmp_path), "read_bytes", denied)
+    with pytest.raises(StoreError, match="run as its owner"):
+        toolkeep.status(tmp_path)

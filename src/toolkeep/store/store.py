@@ -82,6 +82,11 @@ class Store:
             raise InputError(
                 f"{self.path} is not a toolkeep store; make one with: toolkeep init {self.path}"
             ) from error
+        except PermissionError as error:
+            raise StoreError(
+                f"this user may not read {self.path}; run as its owner (docker run --user), or have it shared "
+                "with your group (chgrp, and chmod g+rx)"
+            ) from error
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise _lost_head(path, f"it cannot be read ({error})") from error
         if written_as > FORMAT:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -63,6 +63,9 @@ def create(path: Path, first: Version) -> None:
         path.mkdir(parents=True, exist_ok=True)
     with _locked(path):
         check_vacant(path)
+        # It will hold users' requests. A folder of another owner, such as a mounted volume, is theirs to set.
+        with files.writing(path), suppress(PermissionError):
+            path.chmod(0o700)
         manifest = first.model_dump_json(indent=1).encode()
         files.write(path / "versions" / "0000" / MANIFEST, manifest)
         files.write(path / HEAD, Head(versions={0: files.checksum(manifest)}).encode())
