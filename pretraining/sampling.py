@@ -10,6 +10,7 @@ from pathlib import Path
 
 import corpus
 import notation
+import rivals
 from lessons import ELSE, Lesson, Sample, edited, joined, some, written
 from notation import Text
 
@@ -20,7 +21,7 @@ FRAMES = tomllib.loads((DATA / "frames.toml").read_text(encoding="utf-8"))
 SHARES = {"written": 46, "formal": 32, "hammerbench": 8, "sgd": 4, "conversations": 5, "multidogo": 1}
 SHARES |= {"clinc150": 3, "metatool": 1}
 """Of the groups. One of the formal sources' has a quarter of the requests of the others'."""
-_JOINTS = ("and", "and", "and then", "then", "also", "and also", "plus", "oh and", "")
+_JOINTS = ("and", "and", "and then", "then", "also", "and also", "plus", "oh and", "+", "", "", "")
 _TWINS = (
     "{}_class",
     "{}_type",
@@ -96,6 +97,8 @@ class Sampler:
             else:
                 new = rng.choice(_values(lesson, mark.argument) or [words])
             text = edited(text, mark.start, mark.end, new)
+        if ASKS in sample.acts and sample.marks_known and len(text.words) < 90 and self._chance(0.2):
+            text = text if sample.opens else rivals.with_rival(rng, FRAMES, lesson, text)
         sample = replace(sample, request=text)
         asking = [one.request for one in lesson.samples if one.acts == {ASKS} and one.marks_known]
         if sample.before is None and sample.acts <= {ASKS, NEAR_MISS} and self._chance(0.12):
@@ -142,7 +145,7 @@ class Sampler:
             texts = [first.words, rng.choice([*theirs[:12], rng.choice(plain).request]).words]
             rng.shuffle(texts)
             joint = rng.choice(_JOINTS)
-            ending = rng.choice(("", "", ",", ".")) if joint else rng.choice((".", ",", ";"))
+            ending = rng.choice(("", "", ",", ".")) if joint else rng.choice((".", ",", ",", ";", ""))
             second = f"{joint} {texts[1][0].lower()}{texts[1][1:]}".strip()
             second = second[0].upper() + second[1:] if ending == "." else second
             made.append(joined([texts[0].rstrip(".?!") + ending, second], frozenset({ASKS, NEAR_MISS})))
@@ -221,8 +224,9 @@ class Sampler:
             own = replace(text.marks[at], role=role, choice=choice)
             return replace(text, marks=(*text.marks[:at], own, *text.marks[at + 1 :]))
 
-        if len(arguments[mark.argument].choices) > 2 and self._chance(0.4):
-            text = edited(text, start, start, f"{rng.choice(FRAMES['excepting'])} ")
+        among = "" if mark.choice else rivals.listed(rng, FRAMES, lesson, text, mark)
+        if (len(arguments[mark.argument].choices) > 2 or among) and self._chance(0.2 if among else 0.5):
+            text = edited(edited(text, start, start, f"{rng.choice(FRAMES['excepting'])} "), 0, 0, among)
             return [Sample(recast(text, "excluded", mark.choice), frozenset({ASKS}))]
         earlier = [
             t for s in lesson.samples if (t := s.before) and any(m.argument == mark.argument for m in t.marks)
@@ -256,7 +260,7 @@ class Sampler:
         return replace(sample, request=text, opens=opens)
 
     def _typed(self, sample: Sample) -> Sample:
-        """In lower case, without its last stop, or with a slip. None of these moves a character."""
+        """In lower case, without its last stop or an apostrophe, or with slips."""
         words = sample.request.words
         if self._chance(0.22) and len(words.lower()) == len(words):
             words = words.lower()
@@ -264,16 +268,24 @@ class Sampler:
             words = words[0].upper() + words[1:]
         if self._chance(0.25) and all(mark.end < len(words) for mark in sample.request.marks):
             words = words[:-1] if words[-1] in ".?!" and len(words) > 1 else words + "."
-        if self._chance(0.1) and (found := list(re.finditer(r"[a-z]{5,}", words))):
-            at = self.rng.randrange(*self.rng.choice(found).span()) - 1
-            if words[at : at + 2].isalpha():
-                slip = (
-                    words[at + 1] + words[at]
-                    if self._chance(0.6)
-                    else words[at] + self.rng.choice(string.ascii_lowercase)
-                )
-                words = words[:at] + slip + words[at + 2 :]
-        return replace(sample, request=replace(sample.request, words=words))
+        text = replace(sample.request, words=words)
+        if sample.opens:
+            return replace(sample, request=text)
+        if self._chance(0.35) and (found := re.search(r"(?<=[A-Za-z])'(?=[a-z])", words)):
+            text = edited(text, *found.span(), "")
+        for _ in range(self.rng.randint(1, 3) * self._chance(0.13)):
+            text = self._slipped(text)
+        return replace(sample, request=text)
+
+    def _slipped(self, text: Text) -> Text:
+        """With two letters swapped, or one dropped, doubled or mistyped. The first word is often the verb."""
+        if not (found := list(re.finditer(r"(?<=[A-Za-z])[a-z]{3,}", text.words))):
+            return text
+        start, end = (found[0] if self._chance(0.3) else self.rng.choice(found)).span()
+        one, other = text.words[(at := self.rng.randrange(start, end - 1))], text.words[at + 1]
+        typed = one + self.rng.choice(string.ascii_lowercase)
+        slip = self.rng.choice((other + one, other + one, one, other, one + one + other, typed))
+        return edited(text, at, at + 2, slip)
 
     def _reworded(self, lesson: Lesson, samples: list[Sample]) -> Group:
         """With other descriptions, none, or some that list values."""

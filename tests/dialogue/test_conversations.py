@@ -63,6 +63,12 @@ ASKED = ("Set the temperature in the study", "To how many degrees?")
 HEATED = ("Set the kitchen to 20 degrees", (heat("Kitchen", 20), "ok"), "Done.")
 FOUND = [{"id": "48213", "item": "kettle"}, {"id": "50977", "item": "desk lamp"}]
 LISTED = ("What are my orders?", (Call("list_orders"), FOUND), "You have two orders.")
+LOOKED_UP = ("Where is my kettle?", (Call("list_orders"), {"order_id": "48213", "status": "late"}))
+REPLACED = (
+    LOOKED_UP[0],
+    (Call("list_orders"), {"order_id": "48213", "replacement": "49901"}),
+    "It was replaced.",
+)
 OFFERED = ("It's cold in here", "Shall I set the bedroom to 22 degrees?")
 CONVERSATIONS = {
     "a bare answer": ((*ASKED, "19"), [heat("Study", 19)]),
@@ -83,6 +89,22 @@ CONVERSATIONS = {
     ),
     "a yes": ((*OFFERED, "yes please"), [heat("Bedroom", 22)]),
     "a yes with a change": ((*OFFERED, "yes, but make it 21"), [heat("Bedroom", 21)]),
+    "a yes to an offer that says it": (
+        (*LOOKED_UP, "It's delayed. Do you want to cancel it?", "yes"),
+        [cancel("48213")],
+    ),
+    "a field of a result": ((*REPLACED, "cancel the replacement"), [cancel("49901")]),
+    "a bare answer to a question about something else": (
+        (
+            "Cancel order 48213",
+            (cancel("48213"), "ok"),
+            "Done.",
+            "I'd like to complain",
+            "About which order?",
+            "50977",
+        ),
+        [],
+    ),
     "a no": ((*OFFERED, "no thanks"), []),
 }
 

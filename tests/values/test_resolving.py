@@ -220,6 +220,11 @@ def test_a_time_keeps_its_zone(schema, marked, value):
     assert outcome({"at": schema}, marked, system=LONDON) == value
 
 
+@pytest.mark.parametrize("marked", ["start it «15 minutes earlier»", "move it «15 minutes» later"])
+def test_a_shift_of_another_time_is_not_counted_from_now(marked):
+    assert outcome({"at": CLOCK}, marked, now=datetime.fromisoformat("2027-03-10T09:00Z")) == REFUSED
+
+
 def test_the_users_zone_is_that_of_now_of_the_system_message_or_of_the_machine(machine_zone):
     eve, later = datetime(2027, 3, 27, 22), "2027-03-28T07:00:00+01:00"
     london = eve.replace(tzinfo=ZoneInfo("Europe/London"))

@@ -143,6 +143,8 @@ class Records:
 
     def pointed_at(self, tool: Tool, reference: Given, offered: Sequence[Given]) -> list[Given]:
         """The value, or the reference with the values that it might mean."""
+        if named := self._named(tool, reference):
+            return [named]
         position, pool = (
             self._position(reference.words),
             next(self._pools(tool, reference.argument, read=True), []),
@@ -158,6 +160,16 @@ class Records:
         if position is None and len(found) == 1:
             return found
         return [replace(reference, rivals=tuple(one.value for one in found) * (len(found) > 1))]
+
+    def _named(self, tool: Tool, reference: Given) -> Given | None:
+        """The one field of the last result that the words name, as "the owner" does."""
+        said = set(Words(reference.words).folded).difference(name_words(reference.argument))
+        for turn, items, _ in self._records[:1]:
+            values = [v for item in items for key, v in item.items() if said.intersection(name_words(key))]
+            if len(items) == len(values) == 1 and not isinstance(values[0], bool):
+                given = self._interpreter.convert(tool, reference.argument, values[0], self._example)
+                return given and replace(given, turn=turn)
+        return None
 
     def _position(self, words: str) -> int | None:
         said = Utterance(words, "", asked_at(self._example))

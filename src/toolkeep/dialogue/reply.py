@@ -13,12 +13,15 @@ from toolkeep.engines.slots import flat, items, slot_schema
 from toolkeep.tools.arguments import unmet, with_defaults
 from toolkeep.tools.json_text import canonical
 from toolkeep.tools.tool import Tool
+from toolkeep.values.words import Words
 
 Waiting = tuple[Interpretation, ...]
 """The calls of the last request, until they are made, declined or replaced."""
 
 _SAID_BACK = 0.95
 """The chance that the values in the assistant's words were read rightly."""
+_LACKING = 0.2
+"""Of two things that a turn may be, one that leaves a required value out is the less likely."""
 _EMPTY = ("[]", "{}", "null")
 
 
@@ -50,7 +53,8 @@ class Reply:
         self._made = [call for turn in self._history[asked : self._called + 1] for call in turn.calls]
         results = [turn for turn in self._history[self._called + 1 :] if turn.role == "tool"]
         self._failed = any(turn.error or turn.content.strip() in _EMPTY for turn in results)
-        if self._made and not any(turn.role == "user" for turn in self._history[self._called + 1 :]):
+        self._moved_on = any(turn.role == "user" for turn in self._history[self._called + 1 :])
+        if self._made and not self._moved_on:
             # The assistant may look something up before it asks for what a request lacks.
             names = {call.name for call in self._made}
             waiting = tuple(one for one in waiting if lacking(one) and one.call.name not in names)
@@ -75,8 +79,11 @@ class Reply:
                 key = canonical([[one.call.to_json(), lacking(one)] for one in option.calls])
                 known, option = options.get(key, (0.0, option))
                 options[key] = known + chance, option
-        chance, option = max(options.values(), key=lambda pair: pair[0], default=(0.0, _Option(())))
-        if chance < 1 - sum(chance for chance, _ in options.values()):
+        total = sum(chance for chance, _ in options.values())
+        weighed = [(c * (_LACKING if lacking(one.calls[0]) else 1), one) for c, one in options.values()]
+        chance, option = max(weighed, key=lambda pair: pair[0], default=(0.0, _Option(())))
+        chance *= total / max(sum(chance for chance, _ in weighed), 1e-9)
+        if chance < 1 - total:
             why = Explanation(first.explanation.engine, reason="it adds nothing to the conversation's calls")
             return self._waiting, Prediction((), 1 - chance, prompt_tokens=first.tokens, explanation=why)
         lead = replace(
@@ -143,6 +150,8 @@ class Reply:
         earlier = self._earlier(tool)
         if not first.values or not (waiting or earlier is not None or offered):
             return None
+        if not waiting and self._moved_on and self._is_bare_answer(first):
+            return None
         if len(waiting) > 1 and not same:
             return self._answered(first, others)
         older = (
@@ -159,6 +168,12 @@ class Reply:
         )
         repeats = not waiting and not self._failed and all(one.call in self._made for one in own)
         return None if repeats else _Option((*calls, *others))
+
+    def _is_bare_answer(self, reply: Interpretation) -> bool:
+        """A value alone, after a question, is for whatever was asked about. It repeats no earlier call."""
+        said = Words(self._query.example.request).folded
+        given = {word for one in reply.values for word in Words(one.words).folded}
+        return said_before(self._history).endswith("?") and given.issuperset(filter(str.isalnum, said))
 
     def _answered(self, reply: Interpretation, others: Sequence[Interpretation]) -> _Option | None:
         """Of several calls of one tool, a reply fills those that lack its values. Which to change is not clear."""
@@ -191,11 +206,11 @@ class Reply:
         older = waiting[0].values if waiting else (self._earlier(tool) or ()) * self._failed
         values = self._with_offers(older, offered)
         given = {one.argument for one in values}
-        values += tuple(
-            filter(
-                None, (self._records.carried(tool, n) for n in tool.required if n not in given and offered)
-            )
-        )
+        # An offer may say "it" for what was just looked up.
+        carries = offered or (not waiting and self._made and self._earlier(tool) is None)
+        unsaid = (name for name in tool.required if name not in given and carries)
+        offered += (carried := tuple(filter(None, (self._records.carried(tool, name) for name in unsaid))))
+        values += carried
         proposed = replace(reply, values=values)
         if tool.properties and not (offered or waiting or reply.values):
             return _Option((replace(reply, values=()),)) if tool.required else None

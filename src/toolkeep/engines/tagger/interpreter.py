@@ -212,6 +212,7 @@ class TaggerInterpreter:
                 n: fit.odds(reads[n], self.backbone.reader.card.fit, features.meaning, priors[n])
                 for n in priors
             }
+            odds = fit.answer_first(odds, [name for name, lacking in focus.items() if lacking])
             return fit.chances(odds, {one.name: one.veto for one in candidates}, firm=firm)
 
         chances = weigh()

@@ -18,6 +18,8 @@ from toolkeep.engines.tagger.fit import Read
 from toolkeep.engines.tagger.reader.inputs import EXCLUDED, REFERENCE
 from toolkeep.values.words import Span
 
+_POINTS = 0.4
+
 
 def loose_words(utterance: Utterance, span: Span) -> Loose:
     start, end = utterance.words.characters(span)
@@ -89,7 +91,7 @@ def _references(read: Read, utterance: Utterance, *, alone: bool) -> list[tuple[
     (extractor, head, reading, *_), found = read, list[tuple[int, int, int | None]]()
     if reading is None:
         return found
-    for start, end in arguments.runs(reading.roles[:, REFERENCE] > 0.4):
+    for start, end in arguments.runs(reading.roles[:, REFERENCE] > _POINTS):
         # In a title, or where "this" and "here" are values, such words point at nothing.
         seen = head and any(head.lexicon.word(w)[:-1].any() for w in utterance.words.folded[start:end])
         if head and seen and (alone or (start, end) in dict(head.lexicon.values(utterance.words))):
@@ -109,4 +111,12 @@ def offered_in(backbone: Backbone, extractor: Extractor, text: Utterance, tags: 
     if len(tags) != len(text.words):  # It was too long to stand before a request whole.
         tags = backbone.read(extractor.definition, text.words, None).tags
     prior = extractor.prior(tags)
-    return arguments.offers(extractor.parser(text, prior), prior) if extractor.slots else ()
+    found = arguments.offers(extractor.parser(text, prior), prior) if extractor.slots else ()
+    if not any(one.value == one.words and one.words.islower() for one in found):
+        return found
+    # "Shall I cancel it?" offers no value, and the reader tells such words only in a request.
+    pointing = backbone.read(extractor.definition, text.words, None).roles[:, REFERENCE]
+    spans = (text.words.span(one.start - text.offset, one.end - text.offset) or (0, 0) for one in found)
+    return tuple(
+        one for one, span in zip(found, spans, strict=True) if not (pointing[slice(*span)] > _POINTS).any()
+    )

@@ -53,7 +53,7 @@ WORDS: dict[str, Any] = {
     "more": "more|extra|additional|full|whole",
     "another": "another",
     "within": "in|after|within",
-    "hence": {1: "from now|later|hence|' time|'s time", -1: "ago|earlier"},
+    "hence": {1: "from now|hence|' time|'s time", -1: "ago"},
     "from": {1: "from|after", -1: "before"},
     # Dates.
     "month": [
