@@ -111,8 +111,8 @@ class Router:
 
 def described(similarities: Array) -> Array:
     """Each tool's chance by the descriptions alone, from their cosines to a request."""
-    scores = _DESCRIPTION_SHARPNESS * similarities
-    return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, -1, keepdims=True)))
+    odds = np.exp(_DESCRIPTION_SHARPNESS * similarities)
+    return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
 def shortlist(
