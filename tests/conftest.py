@@ -1,9 +1,13 @@
 import functools
+import gc
 import os
 import shutil
+import threading
+import weakref
 from pathlib import Path
 
 import pytest
+from cachetools import LRUCache, cached
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Workers that each spin on all cores would be slower than one.
@@ -17,10 +21,85 @@ if "PYTEST_XDIST_WORKER" in os.environ:
         )
         os.sched_setaffinity(0, cores[worker % len(cores) :: workers])
 
+# The imports make a million lasting objects, which the collector would otherwise go through again and again.
+gc.set_threshold(50_000)
+
+LONGEST_FIRST = (
+    "test_real_model.py",
+    "test_two_processes.py",
+    "test_tutorial.py",
+    "test_faults.py",
+    "test_erasing.py",
+    "test_auto.py",
+    "test_page.py",
+    "test_sweep.py",
+    "test_guarantees.py",
+    "test_learn.py",
+    "test_lifecycle.py",
+    "test_superseding.py",
+    "test_commands.py",
+)
+
 
 def pytest_collection_modifyitems(items):
-    """The longest tests start first, so that the workers end together."""
-    items.sort(key=lambda item: not (item.get_closest_marker("real_model") or "distributed" in item.nodeid))
+    """The longest files start first, so that the workers end together."""
+    places = {name: place for place, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
+
+def pytest_collection_finish():
+    """Every lesson of a generator ends with a full collection, which can leave out what the imports made."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _readings():
+    """Most tests teach the same few hundred requests, and the reader is frozen, so it reads each once."""
+    from toolkeep.engines.tagger.reader.model import Reader
+
+    fresh = Reader.read
+
+    @cached(
+        LRUCache(32 * 2**20, getsizeof=lambda reading: sum(array.nbytes for array in reading)),
+        key=lambda reader, *given: (weakref.ref(reader), *given),  # A key must not keep a reader loaded.
+        lock=threading.Lock(),
+    )
+    def read(*arguments):
+        reading = fresh(*arguments)
+        for array in reading:
+            array.flags.writeable = False  # Or one test could change what the next is given.
+        return reading
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Reader, "read", read)
+        yield fresh
+
+
+@pytest.fixture
+def fresh_readings(_readings, monkeypatch):
+    """For a test that must not be given remembered ones."""
+    monkeypatch.setattr("toolkeep.engines.tagger.reader.model.Reader.read", _readings)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _graphs_hashed_once():
+    """Every store holds the reader's 46 MB. Comparing all their bytes is far quicker than hashing them again."""
+    from toolkeep.store import files
+
+    hashed, known = files.file_checksum, {}
+
+    def file_checksum(path):
+        if path.suffix != ".onnx":
+            return hashed(path)
+        data = path.read_bytes()
+        if (found := known.get(len(data))) is None or found[0] != data:
+            found = known[len(data)] = data, hashed(path)
+        return found[1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "file_checksum", file_checksum)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -79,11 +79,11 @@ def test_run_needs_a_module_and_runs_only_what_is_bound(toolkeep, store, tmp_pat
     assert (unbound.status, "nothing is bound to run fan" in unbound.err) == (2, True)
 
 
-def test_run_on_a_real_mcp_server(toolkeep, store, tmp_path):
+def test_run_on_a_real_mcp_server(tagged, tmp_path):
     (server := tmp_path / "server.py").write_text(
         f"from mcp.server import MCPServer\n{TOOLS}\nserver = MCPServer('house')\nserver.tool()(lamp)\nserver.run()"
     )
-    command = [sys.executable, "-m", "toolkeep", "call", store, "light the hall please", "--run"]
+    command = [sys.executable, "-m", "toolkeep", "call", tagged, "light the hall please", "--run"]
     command += ["--mcp", f"{sys.executable} {server}"]
     refused = subprocess.run(command, capture_output=True, text=True, input="")
     assert (refused.returncode, "add --yes" in refused.stderr) == (2, True)

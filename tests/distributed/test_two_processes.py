@@ -1,9 +1,10 @@
 """Two real processes on the CPU, over gloo on the loopback interface."""
 
+import itertools
 import json
 import os
+import runpy
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 import tiny
 import torch
+from launch import Command
 from safetensors.torch import load_file
 
 import toolkeep
@@ -20,7 +22,18 @@ from toolkeep.store.store import Store
 
 WORKER = str(Path(__file__).with_name("worker.py"))
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
-ENV = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": LOOPBACK}
+ENV = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": LOOPBACK}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _taking_turns():
+    """On one core, gloo's listener wakes, displaces the thread that holds its lock, and spins waiting for it."""
+    if not hasattr(os, "SCHED_BATCH"):
+        yield
+        return
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    yield
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def port():
@@ -28,21 +41,23 @@ def port():
         return str(listener.getsockname()[1])
 
 
-def torchrun():
-    return [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port()}",
-    ]
-
-
-def run(*command):
-    done = subprocess.run(list(map(str, command)), env=ENV, capture_output=True, text=True, timeout=400)
+def torchrun(*arguments):
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    command += [f"--master-port={port()}", *arguments]
+    done = subprocess.run(command, env=os.environ | ENV, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr[-4000:]
     return done
+
+
+def by_hand(*arguments):
+    """As on two machines: no launcher is there to stop a survivor."""
+    env = ENV | {
+        "WORLD_SIZE": "2",
+        "LOCAL_WORLD_SIZE": "2",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": port(),
+    }
+    return [Command(*arguments, **env, RANK=rank, LOCAL_RANK=rank) for rank in "01"]
 
 
 def write_task(folder, name):
@@ -58,17 +73,11 @@ def results(tiny_model, tmp_path_factory):
     root = tmp_path_factory.mktemp("distributed")
     for name in ("lamp", "fan"):
         write_task(root / "data" / name, name)
-
-    def of(name):
-        folder = root / name
-        if not folder.exists():
-            for method in ("lora", "full"):
-                toolkeep.init(folder / method, model=tiny_model("llama"), tuning={"method": method})
-            launcher = [sys.executable] if name == "single" else torchrun()
-            run(*launcher, WORKER, folder, "fsdp" if name == "fsdp" else "ddp", tiny_model("llama"))
-        return folder
-
-    return of
+    for name, method in itertools.product(("single", "ddp", "fsdp"), ("lora", "full")):
+        toolkeep.init(root / name / method, model=tiny_model("llama"), tuning={"method": method})
+    runpy.run_path(WORKER)["work"](root / "single", "ddp", str(tiny_model("llama")))
+    torchrun(WORKER, root, tiny_model("llama"))
+    return root.joinpath
 
 
 def weights(store, version=2):
@@ -109,45 +118,32 @@ def test_fsdp_really_shards(results, parallel, share):
 
 @pytest.mark.parametrize(("parallel", "victim"), [("ddp", 1), ("fsdp", 0)])
 def test_a_killed_process_ends_the_run_and_the_same_command_resumes_it(store, tmp_path, parallel, victim):
-    """The two are started by hand, as on two machines: no launcher is there to stop the survivor."""
     data = write_task(tmp_path / "door", "door")
-    settings = {"recipe.steps": 40, "recipe.checkpoint_seconds": 0, "recipe.learning_rate": 1e-3}
+    settings = {"recipe.steps": 15, "recipe.checkpoint_seconds": 0, "recipe.learning_rate": 1e-3}
     straight = shutil.copytree(store, tmp_path / "straight")
     toolkeep.learn(straight, data, settings=settings | {"runtime.device": "cpu"}, force=True)
     flags = [f"--set={name}={value}" for name, value in (settings | {"runtime.parallel": parallel}).items()]
-    command = ["-m", "toolkeep", "learn", str(store), str(data), "--force", *flags]
-    env = ENV | {
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": port(),
-    }
-    pair = [
-        subprocess.Popen(
-            [sys.executable, *command],
-            env=env | {"RANK": r, "LOCAL_RANK": r},
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        for r in "01"
-    ]
+    command = ["learn", store, data, "--force", *flags]
+    pair = by_hand(*command)
     try:
         deadline = time.monotonic() + 300
         while not list(store.glob("pending/*/checkpoint.safetensors")):
             assert time.monotonic() < deadline
-            assert pair[0].poll() is None, pair[0].stderr.read()
-            time.sleep(0.01)
-        pair[victim].send_signal(signal.SIGKILL)
-        said = pair[1 - victim].communicate(timeout=120)[1]
+            assert pair[0].process.is_alive(), pair[0].finish().stderr
+            time.sleep(0.02)
     finally:
-        for process in pair:
-            process.kill()
-            process.communicate()
-    assert pair[1 - victim].returncode != 0
-    assert "the same command" in said
+        pair[victim].process.kill()
+        ended = [one.finish() for one in pair]
+    assert ended[1 - victim].returncode != 0
+    assert "the same command" in ended[1 - victim].stderr
     assert Store(store).current_number() == 2
 
-    resumed = run(*torchrun(), *command)
-    assert "Going on from step" in resumed.stderr
-    assert resumed.stdout.count("Version 3 is now current") == 1
-    torch.testing.assert_close(weights(store, 3), weights(straight, 3), atol=2e-3, rtol=0)
+    # One of the two goes on under torchrun, as the manual's command does.
+    if parallel == "ddp":
+        resumed = [torchrun("-m", "toolkeep", *command)]
+    else:
+        resumed = [one.finish() for one in by_hand(*command)]
+    assert not any(one.returncode for one in resumed), [one.stderr for one in resumed]
+    assert "Going on from step" in resumed[0].stderr
+    assert sum(one.stdout.count("Version 3 is now current") for one in resumed) == 1
+    torch.testing.assert_close(weights(store, 3), weights(straight, 3), atol=7e-4, rtol=0)

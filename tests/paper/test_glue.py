@@ -1,13 +1,12 @@
 import json
 import re
 import runpy
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 import torch
+from launch import Command
 from safetensors.torch import load_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BertConfig, BertForSequenceClassification, BertModel, PreTrainedTokenizerFast
@@ -258,9 +257,9 @@ def test_saved_calls_are_scored_again_with_other_classifiers(tmp_path, data, run
 def test_fitting_a_classifier_from_an_encoder_in_half_precision(tmp_path, data):
     encoder, out = classifier(tmp_path / "encoder", ["a", "b"], BertModel), tmp_path / "fitted"
     BertModel.from_pretrained(encoder).half().save_pretrained(encoder)
-    command = [sys.executable, "-m", "toolkeep", "fit-classifier", "cola", "--encoder", encoder]
+    command = ["fit-classifier", "cola", "--encoder", encoder]
     command += ["--data", data, "--out", out, "--epochs", "10", "--learning-rate", "0.05"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = Command(*command).finish()
     assert done.stdout.startswith("cola: 100.0% of the dev rows right"), done.stderr
     assert json.loads((out / "config.json").read_text())["id2label"] == {"0": "no", "1": "yes"}
     assert not list(out.glob("*.bin"))

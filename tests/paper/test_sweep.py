@@ -1,7 +1,5 @@
 import json
-import os
 import signal
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +8,7 @@ import pytest
 import tiny
 import torch
 from filelock import FileLock
+from launch import Command
 from transformers import OPTConfig, OPTForCausalLM
 
 from toolkeep.data.example import Example
@@ -185,19 +184,11 @@ def test_the_paper_presets_rate_depends_on_the_models_size():
 
 def test_a_killed_sweep_ends_with_the_same_outputs(run, tmp_path, tiny_model):
     # Too little training to get anything right, so that the outputs depend on every step.
-    changes = [*LEARNS, "recipe.epochs=1", "recipe.checkpoint_seconds=0"]
-    command = [sys.executable, "-m", "toolkeep", "bench", "moves:make", "--out", tmp_path / "killed"]
-    command += [
-        "--model",
-        tiny_model(),
-        "--strategy",
-        "moves:Doomed",
-        *(f"--set={change}" for change in changes),
-    ]
-    done = subprocess.run(
-        command, env=os.environ | {"KILL_AT": "8", "PYTHONPATH": tmp_path}, capture_output=True
-    )
-    assert done.returncode == -signal.SIGKILL, done.stderr.decode()
+    changes = [*LEARNS, "recipe.epochs=1", "recipe.checkpoint_seconds=0", "runtime.device=cpu"]
+    command = ["bench", "moves:make", "--out", tmp_path / "killed", "--model", tiny_model()]
+    command += ["--strategy", "moves:Doomed", *(f"--set={change}" for change in changes)]
+    done = Command(*command, KILL_AT="8").finish()
+    assert done.returncode == -signal.SIGKILL, done.stderr
 
     def interrupt(progress):
         if (progress.stage, progress.total) == ("Scoring", 8):

@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -14,6 +15,7 @@ import tiny
 
 import toolkeep
 from toolkeep import InputError, StoreError
+from toolkeep.store.files import file_checksum
 from toolkeep.store.store import Store
 from toolkeep.store.writer import writer
 
@@ -64,10 +66,20 @@ def whole(path):
     return store.current_number(), tuple(store.current().catalog), len(store.rows(store.current()))
 
 
+def listing(path):
+    """Names and contents, without the process's number that an unfinished file's name has."""
+    return frozenset(
+        (
+            re.sub(r"\d+\.partial$", "partial", str(own.relative_to(path))),
+            own.is_file() and file_checksum(own),
+        )
+        for own in path.rglob("*")
+    )
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("fault", ["kill", "full disk"])
 @pytest.mark.parametrize("change", ["promotion", "retire", "rollback", "prune", "pin"])
-def test_a_stop_at_every_write_leaves_the_store_wholly_old_or_wholly_new(store, tmp_path, change, fault):
+def test_a_stop_at_every_write_leaves_the_store_wholly_old_or_wholly_new(store, tmp_path, change):
     work = {
         "promotion": lambda path: tiny.teach(path, "door", force=True, **THEFT),
         "retire": lambda path: toolkeep.retire(path, "fan"),
@@ -78,21 +90,25 @@ def test_a_stop_at_every_write_leaves_the_store_wholly_old_or_wholly_new(store, 
     if change == "promotion":  # The kept candidate lets each child go straight to the promotion.
         with pytest.raises(toolkeep.GateRefused):
             tiny.teach(store, "door", **THEFT)
-    old, seen = whole(store), set()
+    old, mended = whole(store), set()
     work(finished := shutil.copytree(store, tmp_path / "finished"))
     new = whole(finished)
-    for number in range(200):
-        copy = shutil.copytree(store, tmp_path / str(number))
-        status = stopped_at(number, fault, lambda copy=copy: work(copy))
-        assert status in (0, -signal.SIGKILL if fault == "kill" else 1)
-        seen.add(whole(copy))
-        work(copy)
-        assert whole(copy) == new
-        assert not list(copy.rglob("*.partial"))
-        if status == 0:
-            break
-    assert seen == {old, new}
-    assert (20 if change == "promotion" else 4) <= number < 199
+    for fault, stopped in (("kill", -signal.SIGKILL), ("full disk", 1)):
+        seen = set()
+        for number in range(200):
+            copy = shutil.copytree(store, tmp_path / f"{fault} {number}")
+            status = stopped_at(number, fault, lambda copy=copy: work(copy))
+            assert status in (0, stopped), (fault, number)
+            seen.add(state := whole(copy))
+            if (left := (state, listing(copy))) not in mended:  # Many stops leave the same files.
+                mended.add(left)
+                work(copy)
+                assert whole(copy) == new, (fault, number)
+                assert not list(copy.rglob("*.partial")), (fault, number)
+            if status == 0:
+                break
+        assert seen == {old, new}, fault
+        assert (20 if change == "promotion" else 4) <= number < 199, fault
 
 
 def test_an_interrupted_learn_resumes_to_the_same_weights_and_stores_its_examples_once(store, tmp_path):

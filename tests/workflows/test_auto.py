@@ -47,7 +47,7 @@ def test_a_new_tool_writes_only_its_own_files_and_the_router(tagged):
     assert calls(tagged, "Good night!") == calls(tagged, "") == calls(tagged, "zzz qqq 123") == ()
 
 
-def test_the_same_seed_gives_the_same_files_and_another_does_not(tagged, tmp_path):
+def test_the_same_seed_gives_the_same_files_and_another_does_not(tagged, tmp_path, fresh_readings):
     same, other = (shutil.copytree(tagged, tmp_path / name) for name in ("same", "other"))
     for store, seed in ((tagged, 5), (same, 5), (other, 6)):
         tiny.tag(store, "door", seed=seed)

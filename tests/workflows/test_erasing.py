@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+from cachetools import cached
 
 import toolkeep
 from toolkeep import Call, Declined, Example, GateRefused, InputError, Turn
@@ -134,13 +135,19 @@ def test_neither_the_text_nor_what_learned_from_it_stays(either):
     assert tiny.teach(either, "door", settings=BOTH, force=True).version == 6
 
 
+@pytest.fixture(scope="module")
+def _implied(_tagged, tmp_path_factory):
+    store = shutil.copytree(_tagged, tmp_path_factory.mktemp("implied") / "store")
+    toolkeep.learn(store, examples=IMPLIED, corrections=False, settings=tiny.QUICK, force=True)
+    toolkeep.pin(store, examples=[Example("air the hall for me", [Call("fan", HALL)])])
+    assert any("heads" in path.parts for path in holding(store, "Quux"))
+    return store
+
+
 @pytest.fixture
-def implied(tagged):
+def implied(_implied, tmp_path):
     """Version 3 has learned `IMPLIED`, and version 4 has a pin besides."""
-    toolkeep.learn(tagged, examples=IMPLIED, corrections=False, settings=tiny.QUICK, force=True)
-    toolkeep.pin(tagged, examples=[Example("air the hall for me", [Call("fan", HALL)])])
-    assert any("heads" in path.parts for path in holding(tagged, "Quux"))
-    return tagged
+    return shutil.copytree(_implied, tmp_path / "implied")
 
 
 def test_an_older_version_loses_only_what_learned_and_is_refitted_when_used(implied, tmp_path):
@@ -283,9 +290,13 @@ def test_a_stop_at_every_write_of_erase_leaves_a_whole_store(tagged, tmp_path):
             patch.setattr(Path, name, watched(getattr(Path, name)))
         toolkeep.erase(tagged, matching="Quux", settings=tiny.QUICK)
     assert len(moments) > 20
-    for copy in moments:
-        for version in (opened := Store(copy)).versions():
-            opened.check(version)
+    # The copies are links to the same few files, of which the reader's are large.
+    once = cached({}, key=lambda path: path.stat().st_ino)(files.file_checksum)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "file_checksum", once)
+        for copy in moments:
+            for version in (opened := Store(copy)).versions():
+                opened.check(version)
     assert {Store(copy).current_number() for copy in moments} == {3, 4}
     for copy in moments[::4]:
         toolkeep.erase(copy, matching="Quux", settings=tiny.QUICK)
