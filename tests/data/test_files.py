@@ -9,7 +9,6 @@ import pytest
 
 from toolkeep.data.reading.inputs import read_inputs
 from toolkeep.data.reading.readers.files import file_rows
-from toolkeep.data.reading.readers.text import open_text
 from toolkeep.errors import InputError
 from toolkeep.tools.call import Call
 
@@ -29,7 +28,7 @@ def read(path, catalog):
     return [(example.request, example.calls) for example in read_inputs([path], catalog).train]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\n\n"])
 def test_encodings_and_line_ends(save, catalog, encoding, ending):
     for text in (table(), LINES, json.dumps(ROWS, indent=1, ensure_ascii=False)):
@@ -84,25 +83,35 @@ def test_what_is_ambiguous_or_broken_names_its_cause(save, catalog, content, cau
         read(save(content), catalog)
 
 
-@pytest.mark.parametrize(("plain", "repeats"), [(0, 1), (0, 300), (20_000, 1)])
+def test_a_guessed_code_page_is_said(save, catalog, caplog):
+    read(save(table().encode("cp1252")), catalog)
+    assert "Windows-1252" in caplog.text
+
+
 @pytest.mark.parametrize(
-    ("words", "code_page"),
+    ("words", "encoding"),
+    [("Да", "utf-8"), ("\x1b±§", "utf-8"), ("Поставь таймер на пять минут", "cp1251"), ("5 €", "cp1252")],
+)
+def test_short_text_in_any_script(save, catalog, words, encoding):
+    assert read(save(f"request,call\n{words},\n".encode(encoding)), catalog) == [(words, ())]
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
     [
         ("Włącz światło w kuchni", "cp1250"),
-        ("Call Dvořák", "cp1250"),
-        ("Il caffè è pronto", "cp1252"),
-        ("5 €", "cp1252"),
-        ("\x1b±§", "cp1252"),
-        ("Да", "cp1251"),
-        ("電気をつけて", "cp932"),
+        ("Άναψε το φως της κουζίνας", "cp1253"),
+        ("Işığı aç lütfen", "cp1254"),
     ],
 )
-def test_letters_are_read_right_or_their_line_is_named(save, words, code_page, plain, repeats):
-    text = "request,call\n" + "Good morning,\n" * plain + f"{words},\n" * repeats
-    with open_text(save(text.encode())) as file:
-        assert file.read() == text
-    with pytest.raises(InputError, match=f":{plain + 2}: .*code page.*UTF-8"):
-        read_inputs([save(text.encode(code_page), "rows.csv")], skip_faulty=True)
+def test_another_code_page_is_not_taken_for_the_western_one(save, catalog, words, encoding):
+    with pytest.raises(InputError, match=r":2: .*code page.*UTF-8"):
+        read(save(f"request,call\n{words},\n".encode(encoding)), catalog)
+
+
+def test_a_few_western_letters_among_english_ones(save, catalog):
+    text = "request,call\n" + "Please tell me a story about the sea,\n" * 50 + "Pay £20 to Zoë,\n"
+    assert read(save(text.encode("cp1252")), catalog)[-1] == ("Pay £20 to Zoë", ())
 
 
 def test_yaml_has_json_s_types(save):

@@ -42,7 +42,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_every_form_as_windows_saves_it(save, name, encoding):
     inputs = read_inputs([save(FILES[name].replace("\n", "\r\n").encode(encoding), name).parent])
     (example,) = inputs.train

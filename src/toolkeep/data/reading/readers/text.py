@@ -1,14 +1,19 @@
 """Open a text file in the encoding that it was saved in."""
 
+import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from toolkeep.data.reading.faults import Unreadable
+from toolkeep.data.reading.faults import Unreadable, printable
 from toolkeep.tools.limits import MAX_LINE_CHARACTERS
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-"""No code pages: their bytes do not say which one they are in, and a wrong guess would be learned."""
+log = logging.getLogger(__name__)
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+_ALIKE = ("cp1250", "cp1253", "cp1254")
+"""A short Western file passes for one of these now and then, so they are recognised only to be refused."""
 
 
 def open_text(path: Path) -> TextIO:
@@ -16,15 +21,28 @@ def open_text(path: Path) -> TextIO:
     import chardet
 
     data = path.read_bytes()
-    found = chardet.detect(data, include_encodings=_UNICODE, no_match_encoding="utf-8", compat_names=False)
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS + _ALIKE, compat_names=False
+    )
+    encoding = found["encoding"] if found["encoding"] in _ENCODINGS else "utf-8"
     try:
-        data.decode(encoding := found["encoding"] or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise Unreadable(
-            "the text is not Unicode, as in a Windows code page, or it is cut off; save the file as UTF-8 "
-            '(in Excel, as "CSV UTF-8")',
+            'the text is cut off, or its code page is in doubt; save it as UTF-8 (in Excel, as "CSV UTF-8")',
             error.object.count(b"\n", 0, error.start) + 1,
         ) from error
+    # No file says which code page it is in, and one that is partly UTF-8 is in none.
+    if encoding.startswith("cp") and (
+        odd := re.search("[\udc80-\udcff]", data.decode(errors="surrogateescape"))
+    ):
+        at, line = odd.start(), odd.string.count("\n", 0, odd.start()) + 1
+        if not data.decode(errors="ignore").isascii():
+            raise Unreadable("this line is not UTF-8, but others are; retype it, and save it as UTF-8", line)
+        log.warning(
+            '%s:%d: not UTF-8, so read as Windows-%s. If "%s" is wrong, save the file as UTF-8',
+            *(path, line, encoding[2:], printable(text[max(at - 15, 0) : at + 15])),
+        )
     return path.open(encoding=encoding)
 
 
