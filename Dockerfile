@@ -1,4 +1,4 @@
-# Serves the store that is mounted at /store. See docs/serving.md.
+# Serves the store that is mounted at /store, and needs TOOLKEEP_API_KEY. See docs/serving.md.
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/toolkeep
 WORKDIR /source

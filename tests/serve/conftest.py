@@ -39,7 +39,11 @@ class Scripted:
     def __init__(self, number, world, floor=None):
         if number > 2:
             raise StoreError("its weights are damaged")
-        self.version, self.world, self.floor = SimpleNamespace(number=number), world, floor
+        self.version, self.world, self.floor = (
+            SimpleNamespace(number=number, retired=world.retired),
+            world,
+            floor,
+        )
         self.catalog = Catalog(world.tools if number == 1 else [TIMER])
         self.concurrent, self.calls = world.concurrent, world.calls
 
@@ -145,7 +149,7 @@ def world():
         "",
         threading.Event(),
     )
-    world.reads_definitions = False
+    world.reads_definitions, world.retired = False, []
     world.go.set()
     return world
 
@@ -157,7 +161,11 @@ def start(run_app, world):
             return Stamp(world.current, world.checksum)
 
         app = build_app(
-            "shop", current, lambda n: Scripted(n, world, options.get("floor")), ServeOptions(**options)
+            "shop",
+            current,
+            lambda _: False,
+            lambda n: Scripted(n, world, options.get("floor")),
+            ServeOptions(**options),
         )
         return run_app(app)
 

@@ -134,8 +134,7 @@ def test_what_json_cannot_hold_is_the_fallbacks_fault(start, larger, path):
         {"content": "a", "extra": [-1e999]},
         {"content": "\ud800"},
     ]
-    if path == "/v1/messages":  # The other two pass arguments on as text.
-        messages += [calling("timer", text) for text in ('{"minutes": NaN}', "{", "[]")]
+    messages += [calling("timer", text) for text in ('{"minutes": NaN}', "{", "[]")]
     for larger.raw in [*map(answering, messages), (200, "[" * 100_000)]:
         assert [server.send(path, body | {"stream": stream})[0] for stream in (False, True)] == [502, 502]
 
@@ -176,19 +175,50 @@ def test_no_name_is_sent_that_the_api_forbids(start, larger, world):
         )
 
 
+@pytest.mark.parametrize("arguments", [{"minutes": "five"}, {"hours": 1}])
+def test_its_calls_are_checked_against_the_definition_in_force(start, larger, arguments):
+    server, larger.message = start(fallback_url=larger.url), calling("timer", arguments)
+    for fields in ({}, {"tools": [{"type": "function", "function": {"name": "timer"}}]}):
+        with pytest.raises(openai.InternalServerError, match="break its schema"):
+            server.ask("hello", **fields)
+    wider = Tool("timer", "", {"properties": {"minutes": {"type": "string"}, "hours": {"type": "integer"}}})
+    assert server.ask("hello", tools=[wider.to_openai()]).choices[0].finish_reason == "tool_calls"
+    faulty = Tool("timer", "", {"properties": {"minutes": {"type": 7}}})
+    with pytest.raises(openai.BadRequestError, match="no call can be checked"):
+        server.ask("hello", tools=[faulty.to_openai()])
+
+
+def test_a_reply_that_was_cut_off_has_no_calls(start, larger):
+    cut = {"message": calling("timer", '{"minu'), "finish_reason": "length"}
+    larger.raw = 200, json.dumps({"choices": [cut]})
+    choice = start(fallback_url=larger.url).ask("hello").choices[0]
+    assert (choice.finish_reason, choice.message.tool_calls) == ("length", None)
+
+
+def test_it_is_neither_offered_a_retired_tool_nor_may_call_it(start, larger, world, tools):
+    world.retired, larger.message = ["mail"], calling("mail", "{}")
+    server, offered = start(fallback_url=larger.url), [tools["timer"], tools["mail"]]
+    for choice in ("auto", {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": offered}}):
+        with pytest.raises(openai.InternalServerError, match="retired"):
+            server.ask("hello", tools=offered, tool_choice=choice)
+        assert "mail" not in json.dumps(larger.requests[-1][2])
+    with pytest.raises(openai.BadRequestError, match="retired"):
+        server.ask("hello", tools=offered, tool_choice=tools["mail"])
+    assert len(larger.requests) == 2
+
+
 def test_an_empty_list_of_tools_is_not_sent(start, larger):
     start(fallback_url=larger.url).ask("hello", tools=[], tool_choice="auto", parallel_tool_calls=True)
     assert set(larger.requests[0][2]) == {"model", "messages"}
 
 
-def test_the_log_holds_only_sound_examples_and_learn_reads_it(start, larger, tools, tmp_path, caplog):
+def test_the_log_holds_only_sound_examples_and_learn_reads_it(start, larger, tools, tmp_path):
     path = tmp_path / "logs" / "fallback.jsonl"
     server, offered = start(fallback_url=larger.url, fallback_log=path), list(tools.values())
     server.ask("words are not logged")
-    for arguments in ('{"minutes": "five"}', "{"):
-        larger.message = calling("timer", arguments)
+    larger.message = calling("timer", '{"minutes": "five"}')
+    with pytest.raises(openai.InternalServerError):
         server.ask("an invalid call")
-    assert caplog.text.count("was not logged") == 2
     larger.message = calling("timer", '{"minutes": 5}')
     server.ask("unsure", tool_choice="required")
     server.ask(AFTER_RESULT)

@@ -5,9 +5,13 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
+import openai
 import pytest
 
+import toolkeep
 from toolkeep.errors import InputError
 from toolkeep.serve.listener import bind
 from toolkeep.serve.options import ServeOptions
@@ -36,8 +40,11 @@ def test_it_gives_the_librarys_calls_and_an_agent_loop_ends(store, run_app):
     result = {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "It is on."}
     last = server.ask([{"role": "user", "content": REQUEST}, message, result])
     assert (calls(last), last.choices[0].message.content) == ((), "It is on.")
-    forced = server.ask(REQUEST, tool_choice={"type": "function", "function": {"name": "fan"}})
-    assert [call.name for call in calls(forced)] == ["fan"]
+    fan = {"type": "function", "function": {"name": "fan"}}
+    with pytest.raises(openai.UnprocessableEntityError, match="does not ask for fan"):
+        server.ask(REQUEST, tool_choice=fan)
+    reading = Caller(store).catalog["fan"].to_openai() | {"annotations": {"readOnlyHint": True}}
+    assert [call.name for call in calls(server.ask(REQUEST, tools=[reading], tool_choice=fan))] == ["fan"]
 
 
 def test_it_follows_a_retirement_and_its_rollback(store, run_app, until):
@@ -77,9 +84,48 @@ def test_the_device_reaches_the_model(store, monkeypatch):
     assert devices == ["cpu"]
 
 
-def test_the_server_itself_imports_no_torch():
-    program = "import sys, toolkeep.serve.app, toolkeep.serve.server; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_a_server_imports_no_large_library_that_it_does_not_use(tmp_path):
+    toolkeep.init(tmp_path / "store")
+    program = (
+        "import sys, toolkeep, toolkeep.cli.main; toolkeep.create_app(sys.argv[1]);"
+        "sys.exit(' '.join({'torch', 'openai'} & sys.modules.keys()) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "store"], check=True)
+
+
+@pytest.mark.parametrize("change", ["learn", "retire", "erase"])
+def test_after_a_failed_load_nothing_withdrawn_is_served(tmp_path, run_app, until, monkeypatch, change):
+    toolkeep.init(store := tmp_path / "store")
+    examples = [toolkeep.Example(f"light the {room}", (Call("lamp"),)) for room in ("attic", "hall", "porch")]
+    learn(store, tools=[toolkeep.Tool("lamp", "Light a room.")], examples=examples, force=True)
+    server = run_app(create_app(store))
+
+    def failing(*_, **__):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr("toolkeep.workflows.caller.Caller", failing)
+        patch.setattr("toolkeep.serve.follower.RETRY_SECONDS", 0)
+        if change == "learn":
+            learn(store, tools=[toolkeep.Tool("fan", "Start the fan.")], force=True)
+            until(lambda: "stale" in server.send("/health")[1])
+            assert calls(server.ask(REQUEST))
+        else:
+            retire(store, "lamp") if change == "retire" else toolkeep.erase(store, matching="attic")
+            until(lambda: server.send("/health")[0] == 503)
+            with pytest.raises(openai.InternalServerError, match="is withdrawn"):
+                server.ask(REQUEST)
+    until(lambda: '"ok"' in server.send("/health")[1])
+
+
+def test_an_address_beyond_loopback_needs_a_key(tmp_path, monkeypatch):
+    unbound = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 8000))
+    monkeypatch.setattr("toolkeep.serve.server.bind", lambda *_: nullcontext(unbound))
+    with pytest.raises(InputError, match="set a key with --api-key"):
+        run_server(tmp_path, host="0.0.0.0")
+    for allowed in ({"options": ServeOptions(api_key="key")}, {"without_key": True}):
+        with pytest.raises(InputError, match="not a toolkeep store"):
+            run_server(tmp_path, host="0.0.0.0", **allowed)
 
 
 def test_a_call_below_the_floor_goes_to_the_fallback_and_its_label_is_learnable(

@@ -92,7 +92,11 @@ def test_the_fallbacks_call_waits_for_a_yes_too(start, larger, world, learned):
     first = server.ask(messages, tools=tools)
     assert (called(first), first.choices[0].message.content) == ([], ASKED)
     assert first.toolkeep["pending"]["arguments"] == {"city": "Oslo"}
-    messages += [first.choices[0].message, {"role": "user", "content": "yes"}]
+    messages.append(first.choices[0].message)
+    for said, answer in [("no", "Sorry, I cannot help with that."), ("Yes, but for Bergen", ASKED)]:
+        reply = server.ask([*messages, {"role": "user", "content": said}], tools=tools)
+        assert (called(reply), reply.choices[0].message.content) == ([], answer)
+    messages.append({"role": "user", "content": "yes"})
     assert called(server.ask(messages, tools=tools)) == ["weather"]
     larger.message = weather_for({"city": "Bergen"})
     assert not called(server.ask(messages, tools=tools))

@@ -95,7 +95,8 @@ def test_scoring_gives_the_answers_that_calling_gives(store):
 def test_offered_and_required_tools_and_the_floor(store):
     caller, request = toolkeep.Caller(store), Example("light the hall please")
     assert caller.answer([Query(request, frozenset(["fan"]))])[0].calls == ()
-    assert caller.answer([Query(request, frozenset(["fan"]), required=True)])[0].calls[0].name == "fan"
+    forced = caller.answer([Query(request, frozenset([name]), required=True) for name in ("lamp", "fan")])
+    assert (forced[0].calls[0].name, forced[1].calls, forced[1].withheld[0].name) == ("lamp", (), "fan")
     answer = caller.call(request.request)
     assert answer.calls
     assert toolkeep.Caller(store, floor=(answer.confidence + 1) / 2).call(request.request).calls == ()

@@ -17,6 +17,10 @@ def serve(
     api_key: Annotated[
         str | None, Option(envvar="TOOLKEEP_API_KEY", help="A key that clients must send.")
     ] = None,
+    without_key: Annotated[
+        bool,
+        Option("--without-key", help="Listen beyond loopback with no key, where something else guards it."),
+    ] = False,
     floor: options.Floor = None,
     fallback: Annotated[
         str | None,
@@ -67,4 +71,4 @@ def serve(
         no_call_reply=no_call_reply,
         device=device,
     )
-    server.run_server(store, chosen, host=host, port=port)
+    server.run_server(store, chosen, host=host, port=port, without_key=without_key)

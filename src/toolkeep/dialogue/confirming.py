@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from toolkeep.data.example import Example
 from toolkeep.dialogue.decision import decide
 from toolkeep.dialogue.questions import ASKS_FOR_A_YES
 from toolkeep.engines.base import Prediction, Predictor, Query
@@ -25,6 +26,12 @@ def confirmed(
     if query.example.steps or asked.question != question.content or not asked.pending:
         return None
     tools = Catalog(filter(None, [query.offered(asked.pending.name, catalog)]))
-    reply, *rest = interpreter(tools).interpret(Query(query.example), {asked.pending.name: ()})
-    plain = reply.acts.get("affirms", 0) > _PLAIN_YES and not reply.values and not rest
-    return replace(made, confirmed=True) if plain else None
+    return replace(made, confirmed=True) if verdict(query.example, interpreter(tools)) else None
+
+
+def verdict(example: Example, interpreter: Interpreter) -> bool | None:
+    """The reply to a question about the interpreter's tools: a yes that changes nothing, a no, or neither."""
+    reply, *rest = interpreter.interpret(Query(example), dict.fromkeys(interpreter.catalog, ()))
+    if reply.acts.get("affirms", 0) > _PLAIN_YES and not reply.values and not rest:
+        return True
+    return False if reply.acts.get("declines", 0) > 0.5 else None

@@ -21,9 +21,12 @@ def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float 
         why = replace(answer.explanation, reason=reason)
         return replace(answer, calls=(), missing=(), pending=None, withheld=tuple(calls), explanation=why)
 
+    if query.required and (reason := not_to_be_forced(answer, [tool for tool, _ in made])):
+        return declined(reason)
+    forced = query.required and not any(tool.destructive for tool, _ in made)
     # A question does no harm, whatever its tool does.
     own = READING_FLOOR if answer.pending else max(tool.floor for tool, _ in made)
-    if answer.confidence < (least := own if floor is None else floor) and not query.required:
+    if answer.confidence < (least := own if floor is None else floor) and not forced:
         wanted = "; ".join(str(call) for call in calls)
         return declined(f"{wanted} has a confidence of {answer.confidence:.2f}, and the floor is {least:g}")
     policies = {tool.policy: tool.name for tool, _ in made if query.policies}
@@ -36,6 +39,14 @@ def decide(prediction: Prediction, query: Query, catalog: Catalog, floor: float 
     if not prediction.confirmed and ("confirm" in policies or (prediction.confirms and not query.required)):
         return waiting_for_a_yes(answer, made)
     return answer if query.parallel else replace(answer, calls=answer.calls[:1])
+
+
+def not_to_be_forced(answer: Answer, tools: Sequence[Tool]) -> str | None:
+    """Why not: a client's demand for a call does not outweigh the user's words."""
+    unwanted = [
+        tool.name for tool in tools if tool.name in answer.explanation.unwanted and not tool.read_only
+    ]
+    return f"the request does not ask for {unwanted[0]}, which is not marked read-only" if unwanted else None
 
 
 def waiting_for_a_yes(answer: Answer, calls: Sequence[tuple[Tool, Call]]) -> Answer:

@@ -83,7 +83,7 @@ class Reply:
         weighed = [(c * (_LACKING if lacking(one.calls[0]) else 1), one) for c, one in options.values()]
         chance, option = max(weighed, key=lambda pair: pair[0], default=(0.0, _Option(())))
         chance *= total / max(sum(chance for chance, _ in weighed), 1e-9)
-        if chance < 1 - total:
+        if not options or chance < (sum(first.acts.values()) if self._query.required else 1) - total:
             why = Explanation(first.explanation.engine, reason="it adds nothing to the conversation's calls")
             return self._waiting, Prediction((), 1 - chance, prompt_tokens=first.tokens, explanation=why)
         lead = replace(

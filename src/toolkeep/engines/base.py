@@ -72,6 +72,8 @@ class Explanation:
     reason: str | None = None
     """Why there is no call, or why the request was read in parts."""
     loose: tuple[Loose, ...] = ()
+    unwanted: tuple[str, ...] = ()
+    """The tools that the request declines, or speaks of without asking for them."""
 
 
 @dataclass(frozen=True)

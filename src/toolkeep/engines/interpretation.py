@@ -156,6 +156,7 @@ def prediction(parts: Sequence[Interpretation], *, confirmed: bool = False) -> P
         tuple((name, min(room * chance, confidence)) for name, chance in others),
         f"it asks for {len(calls)} calls" if len(calls) > 1 else None,
         tuple(Loose(g.words, g.start, g.end) for g in faulty.values() if g.turn is None),
+        first.explanation.unwanted,
     )
     return Prediction(
         calls,

@@ -30,13 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class _Service:
-    def __init__(
-        self, name: str, current: Callable[[], Stamp], load: Callable[[int], "Caller"], options: ServeOptions
-    ) -> None:
+    def __init__(self, name: str, follower: Follower, options: ServeOptions, metrics: Metrics) -> None:
         self.name, self.options, self.started, self.open = name, options, int(time.time()), 0
-        self.metrics = Metrics()
+        self.follower, self.metrics = follower, metrics
         self.metrics.open.set_function(lambda: self.open)
-        self.follower = Follower(current, load, self.metrics)
         self.scheduler = Scheduler(self.follower, options.max_batch, self.metrics)
         self.responder = Responder(name, self.scheduler, options, self.metrics)
 
@@ -58,6 +55,11 @@ class _Service:
     async def admit(self, request: Request) -> None:
         check_sender(request, self.options.api_key)
 
+    def _check_version(self) -> None:
+        if self.follower.stopped:
+            message = "the store's current version cannot be loaded, and the last is withdrawn; see the log"
+            raise ApiError(503, "version_unavailable", message)
+
     def route(self, api: Api, *, counting: bool = False) -> Callable[[Request], Awaitable[Response]]:
         async def complete(request: Request) -> Response:
             with self.metrics.seconds.time():
@@ -77,6 +79,7 @@ class _Service:
 
     async def _complete(self, api: Api, request: Request, counting: bool) -> Response:
         await self.admit(request)
+        self._check_version()
         body = await read_body(request, self.options.max_body_bytes)
         if self.open >= self.options.max_queue:
             message = f"{self.open} requests are waiting; try again, or raise --max-queue"
@@ -102,6 +105,7 @@ class _Service:
     async def model(self, name: str) -> dict[str, Any]:
         if name != self.name:
             raise ApiError(404, "model_not_found", f'the only model here is "{self.name}"', "model")
+        self._check_version()
         caller = self.follower.caller
         notes = {"version": caller.version.number, "tools": list(caller.catalog)}
         return {
@@ -113,6 +117,7 @@ class _Service:
         }
 
     async def health(self) -> dict[str, Any]:
+        self._check_version()
         status = "stale" if self.follower.problem else "ok"
         return {"status": status, "version": self.follower.caller.version.number}
 
@@ -134,10 +139,18 @@ async def _on_error(request: Request, error: Exception) -> Response:
 
 
 def build_app(
-    name: str, current: Callable[[], Stamp], load: Callable[[int], "Caller"], options: ServeOptions
+    name: str,
+    current: Callable[[], Stamp],
+    withdrawn: Callable[[Stamp], bool],
+    load: Callable[[int], "Caller"],
+    options: ServeOptions,
 ) -> FastAPI:
-    """`current` says which version to serve, and `load` loads one by its number."""
-    service = _Service(name, current, load, options)
+    """`current` says which version to serve, and `load` loads one by its number.
+
+    `withdrawn` says whether an earlier one has a tool that was retired since, or learned from what was erased.
+    """
+    metrics = Metrics()
+    service = _Service(name, Follower(current, withdrawn, load, metrics), options, metrics)
     handlers: dict[Any, Any] = {ApiError: _on_error, HTTPException: _on_error}
     app = FastAPI(lifespan=service.running, exception_handlers=handlers, openapi_url=None)
     for path, api in ROUTES.items():

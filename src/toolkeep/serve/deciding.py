@@ -26,6 +26,7 @@ class Handled:
 
     version: int
     catalog: Catalog
+    retired: frozenset[str]
     answer: Answer | None = None
     refusal: str | None = None
     """Why the model cannot read the request."""
@@ -33,6 +34,10 @@ class Handled:
     """Why one of the client's definitions cannot be used. That tool is then not on offer."""
     usable: frozenset[str] = frozenset()
     """The tools on offer that it can call, learned or not."""
+
+    @classmethod
+    def by(cls, caller: "Caller") -> "Handled":
+        return cls(caller.version.number, caller.catalog, frozenset(caller.version.retired))
 
 
 def decide(caller: "Caller", requests: Sequence[ChatRequest]) -> list[Handled | Exception]:
@@ -58,19 +63,14 @@ def _decide(caller: "Caller", requests: Sequence[ChatRequest]) -> list[Handled]:
 def _prepare(caller: "Caller", request: ChatRequest) -> tuple[Handled, list[Query]]:
     """The request as it stands and, for a client that takes one call a turn, as it was before its first call."""
     assert request.example is not None
-    outcome = Handled(caller.version.number, caller.catalog)
+    outcome = Handled.by(caller)
     allowed = frozenset(caller.catalog) if request.allowed is None else request.allowed
     usable, definitions = {name for name in allowed if name in caller.catalog}, {}
-    for name, definition in (request.offered or {}).items():
+    for name in request.offered or ():
         # No request asks for an agent's output tool.
         if name in allowed and caller.can_call(name) and (name in usable or not name.startswith(OUTPUT_TOOL)):
             try:
-                # A learned tool that is only named keeps its schema.
-                if (
-                    name not in usable
-                    or definition.get("parameters") is not None
-                    or "annotations" in definition
-                ):
+                if definition := request.definition(name, caller.catalog):
                     definitions[name] = client_tool(definition)
                 usable.add(name)
             except InputError as error:

@@ -2,31 +2,25 @@
 
 import asyncio
 import json
-import logging
-from contextlib import suppress
+from collections.abc import Set
 from typing import Annotated, Any
 
 import openai
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from toolkeep.data.remote import connect
-from toolkeep.dialogue.decision import waiting_for_a_yes
-from toolkeep.engines.base import Answer
 from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError
 from toolkeep.serve.body import present
 from toolkeep.serve.chat_form import plain_messages, plain_tool
-from toolkeep.serve.client_tools import client_tool
+from toolkeep.serve.fallback_calls import failed
 from toolkeep.serve.options import ServeOptions
 from toolkeep.serve.provider_fields import ProviderFields
 from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest
 from toolkeep.serve.tool_names import api_name, with_api_names
-from toolkeep.tools.call import Call
-from toolkeep.tools.json_text import check_value, dumps, loads
-from toolkeep.tools.tool import Catalog, Tool
-
-log = logging.getLogger(__name__)
+from toolkeep.tools.json_text import check_value, dumps
+from toolkeep.tools.tool import Catalog
 
 # A count that is null or NaN is not worth the reply.
 _Count = Annotated[
@@ -136,18 +130,20 @@ class Fallback:
     async def close(self) -> None:
         await self._client.close()
 
-    async def ask(self, request: ChatRequest, catalog: Catalog) -> Reply:
-        completion = await self._post(self._body(request, catalog))
+    async def ask(self, request: ChatRequest, catalog: Catalog, retired: Set[str]) -> Reply:
+        completion = await self._post(self._body(request, catalog, retired))
         choice, usage = completion.choices[0], completion.usage or _Usage()
-        calls = choice.message.tool_calls or []
-        allowed = list(catalog if request.allowed is None else request.allowed)
+        stopped = choice.finish_reason if choice.finish_reason in ("length", "content_filter") else "stop"
+        # The calls of a reply that was cut off may not be whole, or not all.
+        calls = choice.message.tool_calls or [] if stopped == "stop" else []
+        allowed = list(catalog if request.allowed is None else request.allowed - retired)
         names = {api_name(name): name for name in allowed} | {name: name for name in allowed}
         custom = {
             tool["custom"]["name"] for tool in request.body.get("tools") or () if tool.get("type") == "custom"
         }
         kinds = {_ToolCall: names, _CustomCall: custom & request.others}
         if stray := [call.name for call in calls if call.name not in kinds[type(call)]]:
-            raise failed(f"called {stray[0][:100]!a}, which the request does not allow")
+            raise failed(f"called {stray[0][:100]!a}, which is retired or which the request does not allow")
         content, refusal = choice.message.words()
         reply = Reply(
             model=completion.model or "fallback",
@@ -158,14 +154,14 @@ class Fallback:
                 c.to_openai(names.get(c.name, c.name)) for c in (calls if request.parallel else calls[:1])
             ],
             provider_fields=choice.message.others(),
-            stopped=choice.finish_reason if choice.finish_reason in ("length", "content_filter") else "stop",
+            stopped=stopped,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
         )
         self._provider_fields.remember(request.body["messages"], reply)
         return reply
 
-    def _body(self, request: ChatRequest, catalog: Catalog) -> Any:
+    def _body(self, request: ChatRequest, catalog: Catalog, retired: Set[str]) -> Any:
         body = request.body | {
             "messages": plain_messages(self._provider_fields.restore(request.body["messages"]))
         }
@@ -174,7 +170,12 @@ class Fallback:
         if request.offered is None:
             body["tools"] = [tool.to_openai() for tool in catalog.values()]
         else:
-            body["tools"] = list(map(plain_tool, body["tools"]))
+            body["tools"] = list(map(plain_tool, _without(body["tools"], retired)))
+        if isinstance(choice := body.get("tool_choice"), dict) and choice.get("type") == "allowed_tools":
+            subset = choice["allowed_tools"]
+            body["tool_choice"] = choice | {
+                "allowed_tools": subset | {"tools": _without(subset["tools"], retired)}
+            }
         # The API refuses an empty list of tools, and settings for tools without any.
         dropped = ["stream", "stream_options"] + ["tools", "tool_choice", "parallel_tool_calls"] * (
             not body["tools"]
@@ -201,37 +202,8 @@ class Fallback:
             raise failed("did not answer with a chat completion") from error
 
 
-def unconfirmed(request: ChatRequest, reply: Reply, catalog: Catalog) -> Answer | None:
-    """The question about those of its calls that need a yes. Once that is asked, the fallback judges the answer."""
-    functions = [call["function"] for call in reply.tool_calls if "function" in call]
-    tools = ((_tool(request, function["name"], catalog), function) for function in functions)
-    if not (waiting := [(tool, parsed(function)) for tool, function in tools if tool.policy == "confirm"]):
-        return None
-    asked = waiting_for_a_yes(Answer((), 1.0), waiting)
-    return None if asked.question in _last_words(request.body["messages"]) else asked
-
-
-def _tool(request: ChatRequest, name: str, catalog: Catalog) -> Tool:
-    with suppress(InputError):  # The reply's notes name a faulty definition.
-        if definition := (request.offered or {}).get(name):
-            return client_tool(definition).over(catalog.get(name))
-    return catalog.get(name) or Tool(name)
-
-
-def _last_words(messages: list[dict[str, Any]]) -> list[Any]:
-    """The texts of the assistant's last message, also in a conversation that the small model cannot read."""
-    content = next((m.get("content") for m in reversed(messages) if m.get("role") == "assistant"), None)
-    parts = content if isinstance(content, list) else [content]
-    return [part.get("text") if isinstance(part, dict) else part for part in parts]
-
-
-def parsed(function: dict[str, str]) -> Call:
-    """Only the fallback's arguments can be faulty."""
-    with suppress(InputError):
-        check_value(arguments := loads(function["arguments"]))
-        if isinstance(arguments, dict):
-            return Call(function["name"], arguments)
-    raise failed(f"called {function['name']!a} with arguments that are no JSON object")
+def _without(tools: list[dict[str, Any]], names: Set[str]) -> list[dict[str, Any]]:
+    return [tool for tool in tools if tool.get("type") == "custom" or tool["function"]["name"] not in names]
 
 
 def _refused(error: openai.APIStatusError) -> ApiError:
@@ -244,8 +216,3 @@ def _refused(error: openai.APIStatusError) -> ApiError:
     if wait and wait.isascii() and wait.isprintable():
         refusal.headers = {"Retry-After": wait}
     return refusal
-
-
-def failed(what: str, detail: str = "") -> ApiError:
-    log.warning("the fallback model %s%s", what, detail)
-    return ApiError(502, "fallback_failed", f"the fallback model {what}; see the server's log")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from toolkeep.errors import ToolkeepError
 from toolkeep.serve import memory
 from toolkeep.serve.metrics import Metrics
 
@@ -29,13 +30,20 @@ class Stamp(NamedTuple):
 
 class Follower:
     def __init__(
-        self, current: Callable[[], Stamp], load: Callable[[int], "Caller"], metrics: Metrics
+        self,
+        current: Callable[[], Stamp],
+        withdrawn: Callable[[Stamp], bool],
+        load: Callable[[int], "Caller"],
+        metrics: Metrics,
     ) -> None:
-        self._current, self._load, self._metrics = current, load, metrics
+        self._current, self._withdrawn, self._load, self._metrics = current, withdrawn, load, metrics
         self._stamp = current()
         self.caller = load(self._stamp.number)
         self.problem: str | None = None
         """Why the version being served may not be the store's current one."""
+        self.stopped = False
+        """Whether it may not answer, since it may hold what was erased or retired."""
+        memory.release()
         self._in_use: dict[int, Caller] = {}
         self._replaced = False
         self._failed: Stamp | None = None
@@ -63,8 +71,8 @@ class Follower:
             try:
                 self._follow()
             except Exception as error:
-                # Whatever is wrong with the store, the loaded version can go on answering.
-                problem = f"still serving version {self._stamp.number}: {error}"
+                still = "no longer" if self.stopped else "still"
+                problem = f"{still} serving version {self._stamp.number}: {str(error) or repr(error)}"
                 if problem != self.problem:
                     log.warning("%s", problem)
                 self.problem = problem
@@ -72,18 +80,26 @@ class Follower:
     def _follow(self) -> None:
         stamp = self._current()
         if stamp == self._stamp:
-            self.problem = None
+            self.problem, self.stopped = None, False
             return
         if stamp == self._failed and time.monotonic() < self._retry_at:
+            self._stop_if_withdrawn()  # An erasure rewrites the older versions last.
             return
         try:
             caller = self._load(stamp.number)
         except Exception:
             self._failed, self._retry_at = stamp, time.monotonic() + RETRY_SECONDS
             self._metrics.loads.labels("failed").inc()
+            self._stop_if_withdrawn()
             raise
         self.caller, self._stamp, self._replaced = caller, stamp, True
-        self.problem = self._failed = None
+        self.problem, self._failed, self.stopped = None, None, False
         self._metrics.version.set(stamp.number)
         self._metrics.loads.labels("done").inc()
         log.info("now serving version %d", stamp.number)
+
+    def _stop_if_withdrawn(self) -> None:
+        try:
+            self.stopped = self._withdrawn(self._stamp)
+        except ToolkeepError:  # A damaged manifest cannot tell what was retired.
+            self.stopped = True

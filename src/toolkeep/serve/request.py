@@ -12,6 +12,7 @@ from toolkeep.errors import InputError
 from toolkeep.serve.api_error import ApiError, invalid
 from toolkeep.serve.body import Fields, present
 from toolkeep.tools.call import Call
+from toolkeep.tools.tool import Catalog
 
 
 class _Parameters(Fields):
@@ -105,6 +106,13 @@ class ChatRequest:
     parallel: bool
     stream: bool
     max_tokens: int | None
+
+    def definition(self, name: str, catalog: Catalog) -> dict[str, Any] | None:
+        """The client's own. A learned tool that is only named keeps its schema."""
+        own = (self.offered or {}).get(name, {})
+        return (
+            own if name not in catalog or own.get("parameters") is not None or "annotations" in own else None
+        )
 
     @property
     def made(self) -> list[Call]:

@@ -7,13 +7,14 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 
+from toolkeep.dialogue.decision import not_to_be_forced, waiting_for_a_yes
 from toolkeep.engines.base import Answer
-from toolkeep.errors import did_you_mean
+from toolkeep.errors import did_you_mean, require
 from toolkeep.serve import wording
 from toolkeep.serve.api_error import ApiError
 from toolkeep.serve.deciding import Handled
 from toolkeep.serve.example_log import ExampleLog
-from toolkeep.serve.fallback import Fallback, unconfirmed
+from toolkeep.serve.fallback_calls import answer_to, checked
 from toolkeep.serve.metrics import Metrics
 from toolkeep.serve.options import ServeOptions
 from toolkeep.serve.reply import Reply, new_id
@@ -33,7 +34,12 @@ class Responder:
         self._floor = CHANGING_FLOOR if options.floor is None else options.floor
         self._log = ExampleLog(Path(options.fallback_log), scheduler) if options.fallback_log else None
         self._requests = RequestLog(Path(options.log)) if options.log else None
-        self._fallback = Fallback(options) if options.fallback_url else None
+        self._fallback = None
+        if options.fallback_url:
+            require("openai", "serve")  # It takes seconds and much memory, so no other server imports it.
+            from toolkeep.serve.fallback import Fallback
+
+            self._fallback = Fallback(options)
         self._warn_once = lru_cache(maxsize=256)(log.warning)
 
     async def close(self) -> None:
@@ -105,10 +111,10 @@ class Responder:
         # The user is asked before the fallback is, which could only guess at what was never said.
         if answer and answer.question and not (answer.missing and (request.required or request.results)):
             return _asking(request, empty, answer)
-        if self._fallback:
-            reply = await self._fallback.ask(request, outcome.catalog)
-            if waiting := await asyncio.to_thread(unconfirmed, request, reply, outcome.catalog):
-                return _asking(request, reply, waiting)
+        only_retired = request.allowed and request.allowed <= outcome.retired and not request.others
+        if self._fallback and not (request.required and only_retired):
+            reply = await self._fallback.ask(request, outcome.catalog, outcome.retired)
+            reply = await asyncio.to_thread(self._released, request, outcome, reply)
             if self._log:
                 self._metrics.logged.inc(int(await self._log.record(request, reply, outcome.catalog)))
             return reply
@@ -122,6 +128,27 @@ class Responder:
         if request.required:
             raise _no_call(request, outcome, problem)
         return replace(empty, content=self._no_call_reply)
+
+    def _released(self, request: ChatRequest, outcome: Handled, reply: Reply) -> Reply:
+        """The fallback's reply, or what takes the place of calls that the user has not agreed to."""
+        made = checked(request, reply, outcome.catalog)
+        # With an output tool it was free to decline, so its call is its own judgement.
+        forced = request.required and not any(
+            n.startswith(wording.OUTPUT_TOOL) for n in request.allowed or ()
+        )
+        if forced and outcome.answer and (reason := not_to_be_forced(outcome.answer, [t for t, _ in made])):
+            raise _none_given(reason)
+        if not (waiting := [(tool, call) for tool, call in made if tool.policy == "confirm"]):
+            return reply
+        asked = waiting_for_a_yes(Answer((), 1.0), waiting)
+        if (yes := answer_to(asked.question or "", request, waiting[0][0])) is None:
+            return _asking(request, reply, asked)
+        if yes:
+            return reply
+        notes = {"reason": "the user said no"}
+        if request.required:
+            raise _none_given(notes["reason"])
+        return replace(reply, content=self._no_call_reply, tool_calls=[], provider_fields={}, notes=notes)
 
 
 def _asking(request: ChatRequest, reply: Reply, answer: Answer) -> Reply:
@@ -147,6 +174,8 @@ def _no_call(request: ChatRequest, outcome: Handled, problem: str | None) -> Api
             "the model has no other call, and the results fit no output tool; "
             "allow a reply in words after a result, or serve with --fallback"
         )
+    elif outcome.answer and outcome.answer.withheld:
+        reason = str(outcome.answer.explanation.reason)
     elif outcome.answer and outcome.answer.question:
         reason = f"an argument is missing. {outcome.answer.question}"
     else:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +53,8 @@ class Scheduler:
         """Cancelling the future takes the request out of the queue."""
         if request.example is not None:
             return self._submit(request, request.example)
-        caller, future = self._follower.caller, Future[Handled]()
-        future.set_result(Handled(caller.version.number, caller.catalog, refusal=request.unreadable))
+        future = Future[Handled]()
+        future.set_result(replace(Handled.by(self._follower.caller), refusal=request.unreadable))
         return future
 
     def check(self, example: Example) -> Future[None]:

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolkeep.errors import require
+from toolkeep.errors import InputError, require
 from toolkeep.serve import memory
 from toolkeep.serve.listener import bind, run
 from toolkeep.serve.options import ServeOptions
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastAPI":
     """An ASGI application with the store's current version loaded. Its lifespan must be run."""
-    for module in ("fastapi", "prometheus_client", "openai", "cachetools"):
+    for module in ("fastapi", "prometheus_client"):
         require(module, "serve")
     from toolkeep.serve.app import build_app
     from toolkeep.serve.follower import Stamp
@@ -31,6 +31,11 @@ def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastA
     def current() -> Stamp:
         head = opened.head()
         return Stamp(head.current, head.versions[head.current])
+
+    def withdrawn(served: Stamp) -> bool:
+        if opened.head().versions.get(served.number) != served.checksum:  # An erasure rewrites its manifest.
+            return True
+        return not opened.version(served.number).catalog.keys() <= opened.current().catalog.keys()
 
     def load(number: int) -> "Caller":
         from toolkeep.workflows.caller import Caller
@@ -46,17 +51,28 @@ def create_app(store: str | Path, options: ServeOptions | None = None) -> "FastA
             )
         return caller
 
-    return build_app(opened.path.resolve().name, current, load, options)
+    return build_app(opened.path.resolve().name, current, withdrawn, load, options)
 
 
 def run_server(
-    store: str | Path, options: ServeOptions | None = None, *, host: str = "127.0.0.1", port: int = 8000
+    store: str | Path,
+    options: ServeOptions | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    without_key: bool = False,
 ) -> None:
-    """Answer requests until interrupted, following the store's promotions and rollbacks."""
+    """Answer requests until interrupted, following the store's promotions and rollbacks.
+
+    An address beyond loopback needs an API key, or `without_key`.
+    """
     # Bound first, so that a port in use is reported before the model has taken its time to load.
     with bind(host, port) as listener:
         address = listener.getsockname()[0]
-        if not ipaddress.ip_address(address).is_loopback and not (options and options.api_key):
-            log.warning("anyone who can reach %s can use this server; set a key with --api-key", host)
+        if not (ipaddress.ip_address(address).is_loopback or (options and options.api_key) or without_key):
+            raise InputError(
+                f"anyone who can reach {address} could use this server; set a key with --api-key or "
+                "TOOLKEEP_API_KEY, or add --without-key if something else guards it"
+            )
         memory.share_one_heap()
         run(create_app(store, options), listener, lambda url: log.info("serving %s at %s/v1", store, url))

@@ -1,6 +1,7 @@
 """Answering with the generator."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from toolkeep.scoring.outcome import Outcome
 from toolkeep.store.version import Version
 
 _EXPLANATION = Explanation("generator")
+_UNWILLING = 0.1
+"""Below this chance, it would not have written a forced reply. The calibration has seen no such replies."""
 
 
 class Generator:
@@ -106,4 +109,8 @@ class Generator:
         written = replace(
             blank, confidence=self._version.calibration.confidence(chance), log_probability=chance
         )
-        return self._grounding.check(replace(written, calls=tuple(calls)), query)
+        made = self._grounding.check(replace(written, calls=tuple(calls)), query)
+        if query.required and (own := math.exp(chance)) < _UNWILLING:
+            why = replace(made.explanation, unwanted=tuple(call.name for call in calls))
+            return replace(made, confidence=min(made.confidence, own), explanation=why)
+        return made

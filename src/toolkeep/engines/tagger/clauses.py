@@ -72,12 +72,15 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
                 return whole.calls
             chance = math.prod(_logistic(logit + _BOTH_FIT) for logit in tried.values())
             return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
-    if unserved is None or not whole.read or firm:
+    if unserved is None or not whole.read:
         return whole.calls
     alone = math.prod(_logistic(-logit) for logit in cuts.values())
     if alone > 0.5 or all(clause.calls[0].tool is None for clause in clauses):
         return [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
     part, why = unserved.utterance, unserved.calls[0].explanation
+    if firm:
+        why = replace(first.explanation, unwanted=(*first.explanation.unwanted, *why.unwanted))
+        return [replace(first, chance=first.chance * alone, explanation=why), *whole.calls[1:]]
     loose = why.loose or (Loose(part.words.text, part.offset, part.offset + len(part.words.text)),)
     problem = f'no tool serves "{part.words.text}", so nothing is done; ask for one thing at a time'
     return [

@@ -33,6 +33,11 @@ def shares(reading: Reading) -> Array:
     return np.asarray(np.exp(reading.acts.astype(np.float64) - np.logaddexp.reduce(reading.acts)))
 
 
+def opposes(reading: Reading | None) -> bool:
+    """Whether a text declines the tool or nearly misses it, as against being about something else."""
+    return reading is not None and shares(reading)[[inputs.NEAR_MISS, inputs.DECLINES]].sum() > 0.25
+
+
 class Read(NamedTuple):
     """A text beside one tool."""
 

@@ -73,12 +73,15 @@ class TaggerInterpreter:
         # The reader takes only the last of these words, so the rest need not even be split.
         said = said_before(example.history)[-4000:].encode(errors="replace").decode()
         before = Utterance(said, utterance.system, utterance.now) if said.strip() else None
-        if not query.required and (name := self.router.correction(example)):
+        if (name := self.router.correction(example)) and (name in offer.tools or not query.required):
             if name not in offer.tools:
                 return [Interpretation(explanation=Explanation(_ENGINE, reason=self._declined(name)))]
             only = Offer({name: offer.tools[name]}, [name], {name: 0}, None)
             return self._clause(utterance, only, before, focus, firm=True).calls
-        whole = self._clause(utterance, offer, before, focus, firm=query.required)
+        whole = self._clause(utterance, offer, before, focus, forced=query.required)
+        if name == NO_CALL:
+            why = replace(whole.calls[0].explanation, unwanted=tuple(offer.names))
+            return [replace(one, acts={"asks": 0.0}, explanation=why) for one in whole.calls]
         return divide(
             whole,
             lambda part, last, tools: self._clause(part, offer, last or before, tools if last else focus),
@@ -191,7 +194,9 @@ class TaggerInterpreter:
         focus: Focus,
         *,
         firm: bool = False,
+        forced: bool = False,
     ) -> Clause:
+        """With `firm`, the tool is known to be asked for. With `forced`, one is chosen even if none is."""
         candidates, features = self.candidates(self.backbone.features(utterance), offer)
         priors: dict[str, dict[Act, float]] = {one.name: {"asks": one.prior} for one in candidates}
         for one in candidates if before else ():
@@ -200,7 +205,7 @@ class TaggerInterpreter:
             priors[name] = fit.in_focus(priors.get(name, {}), waiting=focus[name] is not None)
         reads: dict[str, Read] = {}
 
-        def weigh() -> dict[str, dict[Act, float]]:
+        def weigh(*, firm: bool = firm) -> dict[str, dict[Act, float]]:
             reads.update(
                 {
                     n: self.read(offer.tools[n], utterance, features.meaning, before)
@@ -222,21 +227,29 @@ class TaggerInterpreter:
             chances = weigh()
         totals = {name: sum(own.values()) for name, own in chances.items()}
         name = max(totals, key=totals.__getitem__)
+        asked = totals[name] >= 1 - sum(totals.values())
+        vetoed = {one.name for one in candidates if one.veto > 0.5 and one.vetoed_by == NO_CALL}
+        unwanted = tuple(n for n in reads if not asked and (n in vetoed or fit.opposes(reads[n].reading)))
+        if forced and not asked:
+            name = max(weigh(firm=True).items(), key=lambda pair: sum(pair[1].values()))[0]
+            chances[name] = {"asks": chances[name]["asks"]}  # Force makes no reply a yes.
         others = tuple((other, chance) for other, chance in totals.items() if other != name)
-        if totals[name] >= 1 - sum(totals.values()):
+        if asked or forced:
             first = Interpretation(
                 offer.tools[name],
                 chances[name],
                 tokens=features.tokens,
-                explanation=Explanation(_ENGINE, (), others),
+                explanation=Explanation(_ENGINE, (), others, unwanted=unwanted),
             )
-            return self._marked(first, reads[name], utterance, features, before, focus.get(name) or (), firm)
+            return self._marked(
+                first, reads[name], utterance, features, before, focus.get(name) or (), firm, forced
+            )
         nearest = name if totals[name] > 0.05 else candidates[0].name
         reason, loose = self._why_not(nearest, reads[nearest], utterance, candidates[0])
         waiting = [reads[n].reading for n in focus if n in reads and focus[n] is not None]
         declines = max((fit.shares(reading)[DECLINES] for reading in waiting if reading), default=0.0)
         explanation = Explanation(
-            _ENGINE, (), tuple(sorted(totals.items(), key=lambda pair: -pair[1])), reason, loose
+            _ENGINE, (), tuple(sorted(totals.items(), key=lambda pair: -pair[1])), reason, loose, unwanted
         )
         none = Interpretation(
             None,
@@ -278,6 +291,7 @@ class TaggerInterpreter:
         before: Utterance | None,
         asked: Collection[str],
         firm: bool,
+        forced: bool,
     ) -> Clause:
         (extractor, head, reading, *_), opens = read, _opens(read.reading, utterance)
         name, first = extractor.tool.name, replace(first, customs=head.profile.customs if head else Customs())
@@ -291,9 +305,14 @@ class TaggerInterpreter:
             replies = first.acts.get("continues", 0) > 0.5
             if act or (reading is None and replies and wording.is_chatter(utterance.words)):
                 why = Explanation(
-                    _ENGINE, reason=f"it is {act or 'small talk'}, unlike the examples of {name}"
+                    _ENGINE,
+                    reason=f"it is {act or 'small talk'}, unlike the examples of {name}",
+                    unwanted=(name,),
                 )
-                calls = [Interpretation(None, {"declines": act == wording.REFUSAL}, 0.8, explanation=why)]
+                none = Interpretation(None, {"declines": act == wording.REFUSAL}, 0.8, explanation=why)
+                calls = [
+                    replace(calls[0], acts={"asks": 1 - none.chance}, explanation=why) if forced else none
+                ]
         return Clause(utterance, calls, opens, spans, read=bool(reading))
 
 

@@ -8,10 +8,9 @@ from pydantic import Field
 from toolkeep.serve.api_error import ApiError, invalid
 from toolkeep.serve.apis.wire import content, event, function
 from toolkeep.serve.body import Fields, present
-from toolkeep.serve.fallback import parsed
 from toolkeep.serve.reply import Reply, new_id
 from toolkeep.serve.request import ChatRequest, read_request
-from toolkeep.tools.json_text import dumps
+from toolkeep.tools.json_text import dumps, loads
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _ERRORS = {
@@ -174,8 +173,8 @@ def whole(reply: Reply, data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tool_use(call: dict[str, Any]) -> dict[str, Any]:
-    made = parsed(call["function"])
-    return {"type": "tool_use", "id": call["id"], "name": made.name, "input": made.arguments}
+    name, arguments = call["function"]["name"], loads(call["function"]["arguments"])
+    return {"type": "tool_use", "id": call["id"], "name": name, "input": arguments}
 
 
 def events(reply: Reply, data: dict[str, Any]) -> Iterator[str]:

@@ -85,6 +85,8 @@ class _Writer:
         self._unheard: list[int] = []
         """Where in the reply a forced run begins on which the model's opinion is still to be heard."""
         self._take_forced()
+        # Only a required call opens with forced tokens. They may hold the tool's name, or be the whole reply.
+        self._unheard, self.ended = list(range(len(self.written))), False
 
     @property
     def done(self) -> bool:
