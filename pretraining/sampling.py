@@ -14,7 +14,15 @@ import rivals
 from lessons import ELSE, Lesson, Sample, edited, joined, some, written
 from notation import Text
 
-from toolkeep.engines.tagger.reader.inputs import ASKS, CONTINUES, NEAR_MISS, OTHER, Definition, spoken
+from toolkeep.engines.tagger.reader.inputs import (
+    AFFIRMS,
+    ASKS,
+    CONTINUES,
+    NEAR_MISS,
+    OTHER,
+    Definition,
+    spoken,
+)
 
 DATA = Path(__file__).parent / "data"
 FRAMES = tomllib.loads((DATA / "frames.toml").read_text(encoding="utf-8"))
@@ -110,6 +118,9 @@ class Sampler:
                 else sample.acts
             )
             return replace(sample, before=Text(before.words), before_unknown=None, acts=acts)
+        if sample.acts == {AFFIRMS} and not text.marks and self._chance(0.45):
+            kind, acts = rng.choice([("agreeing", {AFFIRMS}), *[("hesitating", {OTHER})] * 2])
+            return replace(sample, request=Text(rng.choice(FRAMES[kind])), acts=frozenset(acts))
         if (
             sample.before
             and sample.before.marks
@@ -145,7 +156,7 @@ class Sampler:
             texts = [first.words, rng.choice([*theirs[:12], rng.choice(plain).request]).words]
             rng.shuffle(texts)
             joint = rng.choice(_JOINTS)
-            ending = rng.choice(("", "", ",", ".")) if joint else rng.choice((".", ",", ",", ";", ""))
+            ending = rng.choice(("", "", ",", ".")) if joint else rng.choice((".", ",", ",", ";", "", ""))
             second = f"{joint} {texts[1][0].lower()}{texts[1][1:]}".strip()
             second = second[0].upper() + second[1:] if ending == "." else second
             made.append(joined([texts[0].rstrip(".?!") + ending, second], frozenset({ASKS, NEAR_MISS})))
