@@ -44,12 +44,21 @@ class Sample:
     marks_known: bool = True
     opens: tuple[int, ...] | None = ()
     """The characters at which further requests begin."""
+    asks: bool = False
+    """Whether it asks for another tool."""
 
     @classmethod
     def unlike(cls, sample: "Sample", acts: frozenset[int] = ELSE) -> "Sample":
         """Another tool's sample, for a tool that it is not for."""
         before = sample.before and Text(sample.before.words)
-        return cls(Text(sample.request.words), acts, before, marks_known=False, opens=sample.opens)
+        return cls(
+            Text(sample.request.words),
+            acts,
+            before,
+            marks_known=False,
+            opens=sample.opens,
+            asks=sample.acts == {ASKS},
+        )
 
 
 @dataclass
@@ -65,16 +74,13 @@ class Lesson:
 
 
 def _sample(row: Row) -> Sample:
-    acts = _ACTS.get(row.sign, ELSE)
-    if row.sign == "+" and row.before:
-        acts = acts | {CONTINUES} if row.before.words.endswith("?") or not row.request.marks else acts
-        acts = acts | {CONTINUES} if any(mark.role == "reference" for mark in row.request.marks) else acts
-    return Sample(row.request, frozenset(acts), row.before, before_unknown=frozenset())
+    return Sample(row.request, frozenset(_ACTS.get(row.sign, ELSE)), row.before, before_unknown=frozenset())
 
 
 def _for_another(row: Row) -> Sample:
     """A no is a no to any tool, and a question may not tell which tool it is for."""
-    asked = row.sign == "a" and row.before is not None and not row.before.marks
+    before = row.before or Text("")
+    asked = row.sign == "a" and not before.marks and len(before.words.split()) < 7
     acts = {DECLINES} if row.sign in "nx" else {CONTINUES} if asked else set()
     return Sample.unlike(_sample(row), ELSE | acts)
 

@@ -17,7 +17,6 @@ from notation import Text
 from toolkeep.engines.tagger.reader.inputs import (
     AFFIRMS,
     ASKS,
-    CONTINUES,
     NEAR_MISS,
     OTHER,
     Definition,
@@ -87,7 +86,7 @@ class Sampler:
             if far.acts == {ASKS} and (source in ("written", "formal") or not others):
                 others.append(Sample.unlike(far, frozenset({OTHER})))
         if source == "written":
-            others += self._made(lesson) + self._pointing(lesson)
+            others += self._made(lesson) + self._pointing(lesson) + self._astray(lesson)
         samples = [self._typed(self._padded(sample)) for sample in own + others]
         return self._reworded(lesson, samples)
 
@@ -112,12 +111,7 @@ class Sampler:
         if sample.before is None and sample.acts <= {ASKS, NEAR_MISS} and self._chance(0.12):
             other = rng.choice(lesson.others or lesson.samples)
             before = other.before or other.request
-            acts = (
-                sample.acts | {CONTINUES}
-                if before.words.endswith("?") and ASKS in sample.acts
-                else sample.acts
-            )
-            return replace(sample, before=Text(before.words), before_unknown=None, acts=acts)
+            return replace(sample, before=Text(before.words), before_unknown=None)
         if sample.acts == {AFFIRMS} and not text.marks and self._chance(0.45):
             kind, acts = rng.choice([("agreeing", {AFFIRMS}), *[("hesitating", {OTHER})] * 2])
             return replace(sample, request=Text(rng.choice(FRAMES[kind])), acts=frozenset(acts))
@@ -205,6 +199,18 @@ class Sampler:
             ]
         return made
 
+    def _astray(self, lesson: Lesson) -> list[Sample]:
+        """Turns that go on with a conversation, but not with this tool. Without them, any reply fits any tool."""
+        rng = self.rng
+        found = some(rng, [s for s in lesson.others if s.before and s.acts == ELSE], 2)
+        asking = [s.request for s in lesson.samples if s.acts == {ASKS} and s.marks_known and not s.before]
+        theirs = [s for s in lesson.others if s.acts == ELSE and s.asks and len(s.request.words) < 60]
+        said = [Text(s.before.words) for s in lesson.samples if s.before and s.marks_known]
+        said += [Text(f"{text.words} Done.") for text in asking[:2]]
+        if theirs and said and self._chance(0.7):
+            found.append(replace(rng.choice(theirs), before=rng.choice(said)))
+        return found
+
     def _pointing(self, lesson: Lesson) -> list[Sample]:
         """A request in which a value has become "that one", or "everything except" it."""
         rng, arguments = self.rng, {one.name: one for one in lesson.tool.arguments}
@@ -251,7 +257,7 @@ class Sampler:
         return [
             Sample(
                 recast(text, "reference", None),
-                frozenset({ASKS, CONTINUES}),
+                frozenset({ASKS}),
                 before,
                 before_unknown=frozenset(),
             )
