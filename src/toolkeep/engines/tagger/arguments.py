@@ -16,6 +16,8 @@ from toolkeep.values.words import Span, Words, name_words
 
 _AGAIN, _AGAIN_IF_JOINED = 1.5, -1.5
 """The scores at which a second value for one argument counts."""
+_LEFT_OUT, _MARKED = 0.6, 3.0
+"""The confidence that an unused value can cost, and the score at which it costs half of that."""
 
 
 class Arguments(NamedTuple):
@@ -48,9 +50,10 @@ def arguments(parser: Parser, parses: Sequence[Parse], prior: Array | None, excl
         return [tuple(given(parser, v) for v in sorted([*rest, *own], key=lambda v: v[:2])) for own in groups]
 
     firsts = {value.slot: value for value in best.values}
+    further = list(others(parser, best, prior, _AGAIN_IF_JOINED))
     seconds = [
         (value, score)
-        for value, score in others(parser, best, prior, _AGAIN_IF_JOINED)
+        for value, score in further
         if _joined(words, firsts[value.slot].span, value.span, score) is not None
     ]
     if not any(_joined(words, firsts[value.slot].span, value.span, score) for value, score in seconds):
@@ -66,6 +69,9 @@ def arguments(parser: Parser, parses: Sequence[Parse], prior: Array | None, excl
         alike = [p for p in parses if len(p.values) == len(best.values)]
         chance = sum(p.chance for p in alike if {canonical([v.slot, v.value]) for v in p.values} <= keys)
         chance *= math.prod(1 / (1 + math.exp(_AGAIN_IF_JOINED - score)) for _, score in seconds)
+    # The reader marks no value that is taken back or ruled out, so the call may be leaving one out.
+    unused = max((one[1] for one in further if one not in seconds and prior is not None), default=-np.inf)
+    chance *= 1 - _LEFT_OUT / (1 + math.exp(min(_MARKED - unused, 30)))
     doubts = [float(excluded[slice(*value.span)].max()) for value in values]
     chance *= math.prod(max(doubt, 1 - doubt) for doubt in doubts)
     left_out = {value.slot for value, doubt in zip(values, doubts, strict=True) if doubt > 0.5}
@@ -144,8 +150,11 @@ def _all_except(parser: Parser, excluded: Sequence[Value]) -> list[Value]:
     kinds = [plural.intersection(Words(str(name)).folded) for name in every]
     if any(kinds) and not all(kinds):
         return []
-    gone = [value.value for value in excluded]
-    return [first._replace(value=name, how="chosen") for name in every if name not in gone]
+    rest = [name for name in every if all(name != value.value for value in excluded)]
+    # "Leave the front locked but unlock the garage" names another of them, and means no third.
+    if len({bool(words.find(str(name))) for name in rest}) > 1:
+        return []
+    return [first._replace(value=name, how="chosen") for name in rest]
 
 
 def offers(parser: Parser, prior: Array) -> tuple[Given, ...]:

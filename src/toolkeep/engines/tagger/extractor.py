@@ -1,5 +1,6 @@
 """One tool's arguments as the reader is shown them, and their scores from the reader and the head together."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -25,6 +26,8 @@ _BARE = 2
 """The words of a reply that is nothing but a value."""
 _JOINT_IN_AN_ITEM = -4.0
 """In a list that no example shows, "and" or a comma mostly parts two items."""
+_APOSTROPHE = re.compile(r"(?<=\w)['\u2019](?=[^\W\d])")
+"""Within a word, it neither begins nor ends a value."""
 _EARLIER_DOUBT = 5.0
 """For an argument that no example gave to a head from before the reader."""
 
@@ -175,8 +178,12 @@ class Extractor:
             # A request that names a choice which is no longer listed must not get the nearest other one.
             if gone and (places := utterance.words.find(str(value))):
                 scores.choices[at], scores.evidence[at] = -2 * _NEVER, places[0][0]
+        first, lengths = np.indices(scores.spans.shape[:2])
+        for mark in _APOSTROPHE.finditer(utterance.words.text):
+            _, after = utterance.words.span(*mark.span()) or (0, 0)
+            if after and utterance.words.offsets[after - 1] == mark.span():
+                scores.spans[(first == after - 1) | (first + lengths == after - 1)] = -np.inf
         for start, end, slot in barred:
-            first, lengths = np.indices(scores.spans.shape[:2])
             scores.spans[(first < end) & (first + lengths >= start)] = -np.inf
             if slot is not None:
                 scores.spans[..., slot], scores.choices[np.equal(owners, slot)] = -np.inf, _NEVER

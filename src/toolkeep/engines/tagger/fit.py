@@ -24,7 +24,7 @@ _SUREST = math.exp(6)
 TYPICAL_COSINE = 0.45
 """It stands in where examples tell the subject."""
 _LOOSE, _READABLE = 0.4, 1.3
-_UNOFFERED, _ANSWER_FIRST = 0.05, 20
+_UNOFFERED = 0.05
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
 
@@ -125,16 +125,6 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         found["affirms"] *= _UNOFFERED
     scale = min(1.0, _SUREST / max(sum(found.values()), 1e-9))
     return {act: priors[act] * own * scale for act, own in found.items()}
-
-
-def answer_first(odds: Mapping[str, Priors], asking: Collection[str]) -> dict[str, dict[Act, float]]:
-    """A reply that answers a tool's question is seldom a request for another tool, though it has a value for it."""
-    answers = sum(odds[name].get("continues", 0) for name in asking if name in odds)
-    share = 1 / (1 + min(answers, _ANSWER_FIRST))
-    return {
-        name: {act: one * (1 if name in asking else share) for act, one in own.items()}
-        for name, own in odds.items()
-    }
 
 
 def chances(

@@ -25,7 +25,7 @@ from toolkeep.engines.tagger.limits import check_text, unreadable
 from toolkeep.engines.tagger.marking import loose_words, marked, offered_in
 from toolkeep.engines.tagger.reader.inputs import DECLINES, LOOSE, NEAR_MISS
 from toolkeep.engines.tagger.reader.model import Reading
-from toolkeep.engines.tagger.router import COUNTLESS, Candidate, Route, Router, described, shortlist
+from toolkeep.engines.tagger.router import COUNTLESS, Candidate, Route, Router, shortlist
 from toolkeep.tools.tool import Catalog, Tool
 from toolkeep.values.words import Span, Words
 
@@ -151,7 +151,7 @@ class TaggerInterpreter:
             meaning = features.meaning.astype(np.float32)
             near = np.zeros(len(offer.names)) if offer.meanings is None else offer.meanings @ meaning
             route = self.route(features.request, offer.places)
-            return shortlist(route, described(near), offer.names, offer.places, self.router.sizes), features
+            return shortlist(route, near, offer.names, offer.places, self.router.sizes), features
 
         def likeness(option: tuple[list[Candidate], Features]) -> float:
             first = option[0][0]
@@ -202,7 +202,8 @@ class TaggerInterpreter:
         for one in candidates if before else ():
             priors[one.name] |= {"continues": one.prior} if one.name in self.theirs else {}
         for name in (name for name in focus if name in offer.tools):
-            priors[name] = fit.in_focus(priors.get(name, {}), waiting=focus[name] is not None)
+            if offer.tools[name].properties or focus[name] is not None or name in self.theirs:
+                priors[name] = fit.in_focus(priors.get(name, {}), waiting=focus[name] is not None)
         reads: dict[str, Read] = {}
 
         def weigh(*, firm: bool = firm) -> dict[str, dict[Act, float]]:
@@ -217,11 +218,14 @@ class TaggerInterpreter:
                 n: fit.odds(reads[n], self.backbone.reader.card.fit, features.meaning, priors[n])
                 for n in priors
             }
-            odds = fit.answer_first(odds, [name for name, lacking in focus.items() if lacking])
             return fit.chances(odds, {one.name: one.veto for one in candidates}, firm=firm)
 
         chances = weigh()
-        if before and not firm and max(sum(own.values()) for own in chances.values()) < _SETTLED:
+        # A yes is to whatever the assistant offered, which is seldom the call that it has just made.
+        sure = (
+            sum(own.values()) - own.get("affirms", 0) * (focus.get(n) is None) for n, own in chances.items()
+        )
+        if before and not firm and max(sure) < _SETTLED:
             for one in self.candidates(self.backbone.features(before), offer)[0][:2]:
                 priors[one.name] = fit.spoken_of(priors.get(one.name, {}), one.prior)
             chances = weigh()

@@ -1,6 +1,7 @@
 """The values that a clause gives a tool, those that it points at, and those in the words before it."""
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -16,9 +17,10 @@ from toolkeep.engines.tagger.features import Features
 from toolkeep.engines.tagger.files import Array
 from toolkeep.engines.tagger.fit import Read
 from toolkeep.engines.tagger.reader.inputs import EXCLUDED, REFERENCE
-from toolkeep.values.words import Span
+from toolkeep.values.words import Span, Words
 
-_POINTS = 0.4
+_POINTS, _STATED = 0.4, 2.0
+_GOES_ON = re.compile(r"[-_/]\w")
 
 
 def loose_words(utterance: Utterance, span: Span) -> Loose:
@@ -69,6 +71,10 @@ def marked(
         offered = offered_in(backbone, extractor, before, reading.before)
     chance = backbone.reader.card.calibration.confidence(math.log(max(found.chance, 1e-9)))
     chance = head.confidence(found.chance) if head and head.profile.slots else chance
+    for start, end, slot in references:
+        chance *= (
+            float(reading.roles[start:end, REFERENCE].max()) ** 0.5 if reading and slot is not None else 1
+        )
     rivals = (
         (
             str(replace(first, values=tuple(arguments.given(parser, v) for v in p.values)).call),
@@ -91,7 +97,7 @@ def _references(read: Read, utterance: Utterance, *, alone: bool) -> list[tuple[
     (extractor, head, reading, *_), found = read, list[tuple[int, int, int | None]]()
     if reading is None:
         return found
-    for start, end in arguments.runs(reading.roles[:, REFERENCE] > _POINTS):
+    for start, end in arguments.runs(pointing := reading.roles[:, REFERENCE] > _POINTS):
         # In a title, or where "this" and "here" are values, such words point at nothing.
         seen = head and any(head.lexicon.word(w)[:-1].any() for w in utterance.words.folded[start:end])
         if head and seen and (alone or (start, end) in dict(head.lexicon.values(utterance.words))):
@@ -99,10 +105,11 @@ def _references(read: Read, utterance: Utterance, *, alone: bool) -> list[tuple[
         begins = reading.tags[start:end, extractor.markers, 0].max(0)
         slot = int(begins.argmax())
         needed = not (alone and head) or extractor.slots[slot].name in extractor.tool.required
-        known = any(slot == other for *_, other in found)
-        if begins[slot] > -2 and not (
-            end < len(reading.tags) and reading.tags[end, extractor.markers[slot], 1] > 2
-        ):
+        tags = reading.tags[:, extractor.markers[slot]]
+        # In "Order 17 is late, so cancel it", the request has the value itself.
+        known = any(slot == other for *_, other in found) or tags[~pointing, 0].max(initial=0) > _STATED
+        within = _GOES_ON.match(utterance.words.text, utterance.words.characters((start, end))[1])
+        if begins[slot] > -2 and not within and not (end < len(tags) and tags[end, 1] > 2):
             found.append((start, end, slot if needed and not known else None))
     return found
 
@@ -115,7 +122,7 @@ def offered_in(backbone: Backbone, extractor: Extractor, text: Utterance, tags: 
     if not any(one.value == one.words and one.words.islower() for one in found):
         return found
     # "Shall I cancel it?" offers no value, and the reader tells such words only in a request.
-    pointing = backbone.read(extractor.definition, text.words, None).roles[:, REFERENCE]
+    pointing = backbone.read(extractor.definition, text.words, Words("Done.")).roles[:, REFERENCE]
     spans = (text.words.span(one.start - text.offset, one.end - text.offset) or (0, 0) for one in found)
     return tuple(
         one for one, span in zip(found, spans, strict=True) if not (pointing[slice(*span)] > _POINTS).any()

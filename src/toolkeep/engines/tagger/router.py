@@ -26,7 +26,7 @@ _DESCRIPTION_SHARPNESS = 14.0
 _EXAMPLES_A_DESCRIPTION, _EXAMPLES_TO_DECLINE, _EXAMPLES_TO_YIELD = 3, 10, 2
 """With this many examples, the regression has half the say: on which tool, on no call, and on one not on offer."""
 _UNTESTED, _WORTH_READING, _MOST_READ = 0.4, 0.04, 3
-_NEAR, _NEAR_EDGE = 0.72, 0.05
+_NEAR, _NEAR_EDGE, _DESCRIBED = 0.72, 0.05, 0.2
 
 
 class Routing(Config):
@@ -109,20 +109,20 @@ class Router:
         return Route({classes[at]: float(chances[at]) for at in best}, float(nearest))
 
 
-def described(similarities: Array) -> Array:
-    """Each tool's chance by the descriptions alone, from their cosines to a request."""
-    odds = np.exp(_DESCRIPTION_SHARPNESS * similarities)
-    return np.asarray(odds / odds.sum(-1, keepdims=True))
+def _step(lead: float) -> float:
+    return 0.5 * (1 + math.tanh(lead / _NEAR_EDGE / 2))
 
 
 def shortlist(
     route: Route,
-    by_description: Array,
+    cosines: Array,
     names: Sequence[str],
     places: Mapping[str, int],
     sizes: Mapping[str, int],
 ) -> list[Candidate]:
-    """Of the tools on offer, the likeliest first. The more examples, the less a description counts."""
+    """Of the tools on offer, the likeliest first. The more examples, the less a description's cosine counts."""
+    by_description = np.exp(_DESCRIPTION_SHARPNESS * cosines)
+    by_description /= by_description.sum()
     learned = {name: share for name, share in route.shares.items() if name in places}
     total, priors = max(sum(learned.values()), 1e-9), {}
     near = np.argpartition(-by_description, min(_MOST_READ, len(names)) - 1)[:_MOST_READ].tolist()
@@ -134,11 +134,13 @@ def shortlist(
     ranked = sorted(priors, key=lambda name: -priors[name])[:_MOST_READ]
     kept = [name for name in ranked if priors[name] >= _WORTH_READING * priors[ranked[0]]]
     absent = {name: share for name, share in route.shares.items() if name not in places}
-    close = 0.5 * (1 + math.tanh((route.declined - _NEAR) / _NEAR_EDGE / 2))
+    close = _step(route.declined - _NEAR)
 
     def candidate(name: str) -> Candidate:
         size = sizes.get(name, 0)
         declining, yielding = (size / (size + half) for half in (_EXAMPLES_TO_DECLINE, _EXAMPLES_TO_YIELD))
+        # Examples all give values, so a bare "assign a ticket" looks like small talk, but for the description.
+        declining *= _step(route.declined - float(cosines[places[name]]) + _DESCRIBED)
         vetoes = {n: s * (max(declining, close) if n == NO_CALL else yielding) for n, s in absent.items()}
         vetoed_by = max(vetoes, key=vetoes.__getitem__, default=NO_CALL)
         return Candidate(

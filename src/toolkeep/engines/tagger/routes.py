@@ -14,7 +14,7 @@ from toolkeep.engines.tagger.cases import Case, Cases
 from toolkeep.engines.tagger.files import Array, pack
 from toolkeep.engines.tagger.interpreter import TaggerInterpreter
 from toolkeep.engines.tagger.ridge import Solved
-from toolkeep.engines.tagger.router import Candidate, Route, Routing, described, shortlist
+from toolkeep.engines.tagger.router import Candidate, Route, Routing, shortlist
 
 
 def held_out_routes(
@@ -71,14 +71,14 @@ def held_out_routes(
         )
         others = meanings @ declined.T
         others[(others > 0.998) & (owner == NO_CALL)] = 0
-        for case, meaning, by_description, close in zip(
-            own.index.cases, meanings, described(near), others.max(1, initial=0).tolist(), strict=True
+        for case, meaning, cosines, close in zip(
+            own.index.cases, meanings, near, others.max(1, initial=0).tolist(), strict=True
         ):
             rivals, shares = solved.rivals[len(chosen)].tolist(), solved.shares[len(chosen)].tolist()
             route = Route({names[at]: share for at, share in zip(rivals, shares, strict=True)}, close)
             name, chance = owner, 1.0
             if offer.names and case.fold >= 0:
-                candidates = shortlist(route, by_description, offer.names, offer.places, router.sizes)
+                candidates = shortlist(route, cosines, offer.names, offer.places, router.sizes)
                 name, chance = choose(candidates, owner, case, meaning)
             chosen.append((numbers[name], chance))
             nearest.append(close)
