@@ -17,6 +17,7 @@ from notation import Text
 from toolkeep.engines.tagger.reader.inputs import (
     AFFIRMS,
     ASKS,
+    CONTINUES,
     NEAR_MISS,
     OTHER,
     Definition,
@@ -112,6 +113,10 @@ class Sampler:
             other = rng.choice(lesson.others or lesson.samples)
             before = other.before or other.request
             return replace(sample, before=Text(before.words), before_unknown=None)
+        bare = [(mark.start, mark.end) for mark in text.marks] == [(0, len(text.words))]
+        if bare and sample.acts == {CONTINUES} and self._chance(0.5):
+            first, _, last = rng.choice(FRAMES["answering"]).partition("{}")
+            return replace(sample, request=edited(replace(text, words=text.words + last), 0, 0, first))
         if sample.acts == {AFFIRMS} and not text.marks and self._chance(0.45):
             kind, acts = rng.choice([("agreeing", {AFFIRMS}), *[("hesitating", {OTHER})] * 2])
             return replace(sample, request=Text(rng.choice(FRAMES[kind])), acts=frozenset(acts))

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument(
         "work", type=Path, help="a folder for the checkpoint, the log and the exported reader"
     )
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=9_000)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)

@@ -166,5 +166,5 @@ def test_the_package_can_be_copied_to_a_device():
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert {name.split(".")[1] for name in loaded if name.startswith("toolkeep.")} == {"values", "errors"}
+    assert {name.split(".")[1] for name in loaded if name.startswith("toolkeep.")} == {"values"}
     assert not {"numpy", "pydantic", "yaml"} & set(loaded)

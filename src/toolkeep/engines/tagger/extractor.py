@@ -24,7 +24,7 @@ _REQUIRED, _ASKED, _ASKED_WITHOUT_READER = 1.0, 2.0, 6.0
 """Words are likelier to be an argument that a call must have, and more so one that was just asked for."""
 _BARE = 2
 """The words of a reply that is nothing but a value."""
-_JOINT_IN_AN_ITEM = -4.0
+_JOINT_IN_AN_ITEM = -7.0
 """In a list that no example shows, "and" or a comma mostly parts two items."""
 _APOSTROPHE = re.compile(r"(?<=\w)['\u2019](?=[^\W\d])")
 """Within a word, it neither begins nor ends a value."""
