@@ -44,25 +44,6 @@ def test_renames_apply_all_at_once_and_names_may_have_dots():
 
 
 @pytest.mark.parametrize(
-    ("renames", "unexplained", "migrated"),
-    [
-        ([], ["x", "y", "z"], False),
-        (["go.x=", "go.y="], ["z"], False),
-        (["go.x=", "go.y=", "go.z="], [], False),
-        (["go.x=a", "go.y=b", "go.z=z"], [], True),
-    ],
-)
-def test_each_lost_or_doubtful_argument_needs_a_word(renames, unexplained, migrated):
-    old, new = tool(x=TEXT, y=TEXT, z=TEXT), tool(a=TEXT, b=TEXT, z=TEXT | {"maxLength": 5})
-    change, call = (
-        find_changes(Catalog([old]), Catalog([new]), renames)["go"],
-        Call("go", dict.fromkeys("xyz", "1")),
-    )
-    assert (change.unexplained(call), isinstance(change.migrate(call), Call)) == (unexplained, migrated)
-    assert ("- x" in change.lines()) != migrated
-
-
-@pytest.mark.parametrize(
     "renames", [["go.to"], ["og.to=place"], ["go.t=place"], ["go.to=p"], ["go.to=place"] * 2]
 )
 def test_a_wrong_rename_is_refused(renames):

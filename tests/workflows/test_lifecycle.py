@@ -81,19 +81,17 @@ def test_a_rename_migrates_stored_examples(store):
     assert toolkeep.status(store).tools == ["lamp", "fan"]
 
 
-@pytest.mark.parametrize("properties", [{"place": {"type": "string"}}, {}])
-def test_a_forgotten_rename_is_refused(tagged, properties):
-    lamp = toolkeep.Tool("lamp", parameters={"type": "object", "properties": properties})
+def test_a_forgotten_rename_is_refused(tagged):
     before = Store(tagged).head()
-    assert "- room" in toolkeep.learn(tagged, tools=[lamp], dry_run=True).differences["lamp"]
-    with pytest.raises(toolkeep.InputError, match=r"lamp.room \(\d+ examples\).*--rename lamp.room=NEW"):
-        toolkeep.learn(tagged, tools=[lamp], force=True)
+    with pytest.raises(toolkeep.InputError, match=r"lamp would keep 0 of .*--rename lamp.room=place"):
+        toolkeep.learn(tagged, tools=[RENAMED])
     assert Store(tagged).head() == before
+    assert toolkeep.learn(tagged, tools=[RENAMED], force=True).changed
 
 
 def test_examples_in_the_old_form_are_set_aside_and_never_replayed(store, trained_on):
     fresh = [Example(f"{row.request} ok", row.calls) for row in tiny.examples("lamp", argument="place")]
-    tiny.teach(store, "lamp", tools=[RENAMED], examples=fresh, renames=["lamp.room="])
+    tiny.teach(store, "lamp", tools=[RENAMED], examples=fresh)
     assert any('"lamp"' in text for text in trained_on)
     assert not any('"lamp"' in text and '"room"' in text for text in trained_on)
     assert [row.aside for row in rows(store) if row.aside] == ['lamp no longer has "room"'] * 80

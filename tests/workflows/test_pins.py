@@ -43,7 +43,7 @@ def test_a_pin_is_never_trained_on_and_guards_its_tool(tagged, caplog):
     assert "whose request is pinned" in caplog.text
     for change in (
         lambda: toolkeep.retire(tagged, "lamp"),
-        lambda: toolkeep.learn(tagged, tools=[tiny.tool("lamp", "place")], renames=["lamp.room="]),
+        lambda: toolkeep.learn(tagged, tools=[tiny.tool("lamp", "place")]),
     ):
         with pytest.raises(GateRefused, match="pins"):
             change()
@@ -55,16 +55,6 @@ def test_a_pin_is_never_trained_on_and_guards_its_tool(tagged, caplog):
         toolkeep.pin(tagged, examples=tiny.examples("door")[:1])
 
 
-def test_a_rollback_keeps_the_newer_pins_that_fit_and_names_the_others(tagged, caplog):
-    first, door = toolkeep.status(tagged).version, Example("open the hall, do", [Call("door", HALL)])
-    toolkeep.learn(tagged, tools=[tiny.tool("door")], settings=tiny.QUICK, force=True)
-    pinned = toolkeep.pin(tagged, examples=[PIN, door]).version
-    assert toolkeep.rollback(tagged, first) == pinned + 1
-    assert "door" not in toolkeep.status(tagged).tools
-    assert [own.request for own in toolkeep.stored_examples(tagged, pins=True)] == [PIN.request]
-    assert f'1 newer pin, such as "{door.request}"; version {pinned} still' in caplog.text
-    with pytest.raises(GateRefused, match="pins"):
-        toolkeep.retire(tagged, "lamp")
-
-    assert toolkeep.rollback(tagged) == first
-    assert not toolkeep.stored_examples(tagged, pins=True) and PIN.request in caplog.text
+def test_a_rollback_says_that_it_leaves_a_pin_behind(tagged, caplog):
+    pinned = toolkeep.pin(tagged, examples=[PIN]).version
+    assert f"version {toolkeep.rollback(tagged)} lacks 1 pin that version {pinned} has" in caplog.text

@@ -51,10 +51,7 @@ def learn(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and stop.")] = False,
     rename: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="TOOL.OLD=NEW",
-            help="An argument was renamed: keep its examples. Without NEW, it is gone.",
-        ),
+        typer.Option(metavar="TOOL.OLD=NEW", help="An argument was renamed: keep its examples."),
     ] = None,
     corrections: Annotated[
         bool | None, typer.Option(help="The examples must stay right for good. Default: if there are few.")

@@ -48,7 +48,7 @@ def _likeness(a: Any, b: Any) -> float:
 
 @dataclass(frozen=True)
 class Change:
-    """A tool's new definition. `renames` maps old argument names to new ones, all at once, or to "" if gone."""
+    """A tool's new definition. `renames` maps old argument names to new ones, all at once."""
 
     old: Tool
     new: Tool
@@ -68,7 +68,7 @@ class Change:
 
     @cached_property
     def removed(self) -> list[str]:
-        return [name for name in self.old.properties if name not in self._kept and not self.renames.get(name)]
+        return [name for name in self.old.properties if name not in self._kept and name not in self.renames]
 
     @cached_property
     def added(self) -> list[str]:
@@ -88,11 +88,6 @@ class Change:
 
         return [name for name in self._kept if suspect(name)]
 
-    def unexplained(self, call: Call) -> list[str]:
-        """The call's arguments that cannot be migrated, and of which no rename says what became."""
-        unclear = {*self.removed, *self.doubtful}.difference(self.renames) if self.matters else ()
-        return [name for name in call.arguments if name in unclear]
-
     def migrate(self, call: Call, text: str = "") -> Call | str:
         """The call in the new form or, where that is not certain, the reason. `text` is what was asked."""
         for name in call.arguments:
@@ -110,11 +105,10 @@ class Change:
     def lines(self) -> list[str]:
         """The difference, for a person."""
         old, new, tool = self.old.properties, self.new.properties, self.new.name
-        renamed = [(before, after) for before, after in self.renames.items() if after]
-        lines = [f"~ {before} is now {after}" for before, after in renamed if before != after]
+        lines = [f"~ {before} is now {after}" for before, after in self.renames.items() if before != after]
         lines += [f"- {name}" for name in self.removed]
         lines += [f"+ {name}" + " (required)" * (name in self.new.required) for name in self.added]
-        for before, after in [*((name, name) for name in self._kept), *renamed]:
+        for before, after in [*((name, name) for name in self._kept), *self.renames.items()]:
             if canonical(was := _rules(old[before])) != canonical(now := _rules(new[after])):
                 lines.append(f"~ {after}: {_brief(was)} is now {_brief(now)}")
             if (before in self.old.required) != (after in self.new.required):
@@ -123,8 +117,8 @@ class Change:
             f"? {name} may have a new meaning; if it has not, say so with --rename {tool}.{name}={name}"
             for name in self.doubtful
         ]
-        if gone := [name for name in self.removed if name not in self.renames]:
-            lines.append(f"? say --rename {tool}.{gone[0]}=NEW, or leave NEW out if it is gone")
+        if self.removed and self.added:
+            lines.append(f"? If an argument was renamed, keep its examples with --rename {tool}.OLD=NEW")
         if self.matters and not lines:
             lines.append("~ its other rules or its arguments' order")
         if self.old.annotations != self.new.annotations:
@@ -138,7 +132,7 @@ def _brief(rules: Any) -> str:
 
 
 def find_changes(old: Catalog, new: Catalog, renames: Iterable[str] = ()) -> dict[str, Change]:
-    """The changes that `new` makes to tools of `old`. Each rename is `TOOL.OLD=NEW`, or `TOOL.OLD=`."""
+    """The changes that `new` makes to tools of `old`. Each rename is `TOOL.OLD=NEW`."""
     known = [name for name in new if name in old]
     maps: dict[str, dict[str, str]] = {}
     for rename in renames:
@@ -152,12 +146,12 @@ def find_changes(old: Catalog, new: Catalog, renames: Iterable[str] = ()) -> dic
             )
         before, own = left[len(tool) + 1 :], maps.setdefault(tool, {})
         for name, age, names in ((before, "old", old[tool].properties), (after, "new", new[tool].properties)):
-            if name not in names and (name or age == "old"):
+            if name not in names:
                 hint = did_you_mean(name, names)
                 raise InputError(f'--rename {rename}: the {age} {tool} has no argument "{name}"{hint}')
         if old[tool] == new[tool].over(old[tool]):
             raise InputError(f"--rename {rename}: the store already has this schema of {tool}; leave it out")
-        if before in own or (after and after in own.values()):
+        if before in own or after in own.values():
             raise InputError(f"--rename {rename}: another --rename has the same old or new name; keep one")
         own[before] = after
     changes = (Change(old[name], new[name].over(old[name]), maps.get(name, {})) for name in known)

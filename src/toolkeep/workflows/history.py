@@ -3,14 +3,12 @@
 import logging
 from pathlib import Path
 
-from toolkeep.data.example import Example
-from toolkeep.data.reading.faults import count, printable
+from toolkeep.data.reading.faults import count
 from toolkeep.errors import InputError, StoreError
 from toolkeep.progress import Listener, ignore
 from toolkeep.store.store import Store, past_damage
 from toolkeep.store.version import Version
 from toolkeep.store.writer import writer
-from toolkeep.workflows.pin import pin
 from toolkeep.workflows.refit import refit
 from toolkeep.workflows.status import stored_examples
 
@@ -21,37 +19,20 @@ def rollback(store: str | Path, version: int | None = None, *, progress: Listene
     """Make another version current, by default the one that the current one came from, and return its number.
 
     Weights, catalog and examples move together. Newer versions are kept, so this can also go forward.
-    Pins that were added since are pinned again, as a new version, unless it is their pinning that is undone.
     """
     opened = Store(store)
     with writer(opened) as changing:
         if version is None and (version := opened.current().parent) is None:
             raise InputError(f"{store} is at its first version; to go forward, name a version")
-        target, kept = refit(opened, changing, version, "auto", progress), []
-        with past_damage():  # A rollback is also the way out of a damaged version.
-            kept = _pins_to_keep(opened, target) if version < opened.current_number() else []
-        changing.switch(target)
-    return pin(store, examples=kept, progress=progress).version if kept else version
-
-
-def _pins_to_keep(store: Store, target: Version) -> list[Example]:
-    """The current pins that an older version lacks and can take. Those that it cannot are named."""
-    left, had = store.current(), stored_examples(store.path, version=target.number, pins=True)
-    keys, asked = {own.key for own in had}, {own.request_key for own in had}
-    newer = [own for own in stored_examples(store.path, pins=True) if own.key not in keys]
-
-    def fits(example: Example) -> bool:
-        calls = (*example.calls, *(call for turn in example.turns for call in turn.calls))
-        return bool(target.files) and not any(map(target.catalog.problem, calls))
-
-    kept = list(filter(fits, newer)) if left.parent != target.number else []
-    asked.update(own.request_key for own in kept)
-    if lost := [own.request for own in newer if own.request_key not in asked]:
-        message = 'version %d is without %s, such as "%s"; version %d still has them'
-        log.warning(
-            message, target.number, count(len(lost), "newer pin"), printable(lost[0][:80]), left.number
-        )
-    return kept
+        left = opened.current_number()
+        changing.switch(refit(opened, changing, version, "auto", progress))
+    with past_damage():  # A rollback is also the way out of a damaged version.
+        had, has = ({e.key for e in stored_examples(store, version=n, pins=True)} for n in (left, version))
+        if had - has:
+            log.warning(
+                "version %d lacks %s that version %d has", version, count(len(had - has), "pin"), left
+            )
+    return version
 
 
 def prune(store: str | Path, *, keep: int = 3, damaged: bool = False) -> list[int]:

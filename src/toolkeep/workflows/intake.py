@@ -1,7 +1,6 @@
 """What new tools and examples do to the catalog and the stored examples, worked out before any model is loaded."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -9,7 +8,7 @@ from itertools import filterfalse
 
 from toolkeep.data import splits
 from toolkeep.data.example import Example, Turn
-from toolkeep.data.reading.faults import count
+from toolkeep.data.reading.faults import count, printable
 from toolkeep.data.reading.inputs import Inputs
 from toolkeep.data.small_talk import near_copies, small_talk
 from toolkeep.data.splits import MOST_CORRECTIONS, Row, Split
@@ -73,20 +72,18 @@ def plan_learning(
 
 
 def check_renames(plan: Plan) -> None:
-    """A forgotten rename would set a tool's examples aside, and with them the cases that let the gate notice."""
-    used: Counter[str] = Counter()
-    for row in (row for batch in plan.stored for row in batch if plan.changes and not row.aside):
-        calls = (*row.example.calls, *(call for turn in row.example.turns for call in turn.calls))
-        changed = (call for call in calls if call.name in plan.changes)
-        used.update(
-            {f"{call.name}.{n}" for call in changed for n in plan.changes[call.name].unexplained(call)}
-        )
-    if used:
-        listed = ", ".join(f"{name} ({count(number, 'example')})" for name, number in sorted(used.items()))
-        raise InputError(
-            f"stored examples use what is gone or may have a new meaning: {listed}. For each, keep its examples "
-            f"with --rename {min(used)}=NEW, giving its name now, or set them aside with --rename {min(used)}="
-        )
+    """A forgotten rename sets a tool's examples aside, and with them the cases by which the gate would notice."""
+    for name, change in plan.changes.items():
+        had = [r for batch in plan.stored for r in batch if not r.aside and name in r.example.tools]
+        left = sum(name in row.example.tools for row in plan.rows)
+        guarded = any(row.split == "pin" for row in had)
+        if change.removed and change.added and 2 * left < len(had) and not guarded:
+            raise InputError(
+                printable(
+                    f"{name} would keep {left} of its {count(len(had), 'example')}. If an argument was renamed, "
+                    f"keep them with --rename {name}.{change.removed[0]}={change.added[0]}; if not, add --force"
+                )
+            )
 
 
 def _known_splits(store: Store, plan: Plan) -> dict[str, Split]:

@@ -47,9 +47,8 @@ def learn(
 ) -> Update:
     """Learn from files, folders and objects, as a new version. Raises `GateRefused` if an earlier tool is harmed.
 
-    Each rename is `TOOL.OLD=NEW`, or `TOOL.OLD=` for an argument that is gone. A few examples for unchanged tools
-    are corrections, unless `corrections` says otherwise. `now` is when examples without a date of their own were
-    written, by default today.
+    Each rename is `TOOL.OLD=NEW`. A few examples for unchanged tools are corrections, unless `corrections`
+    says otherwise. `now` is when examples without a date of their own were written, by default today.
     """
     opened, method = Store(store), Method.of(strategy, seed, settings)
     test: list[Example] = []
@@ -73,9 +72,10 @@ def learn(
             log.warning("%s", warning)
         test.extend(inputs.test)
         plan = plan_learning(opened, inputs, renames, corrections, now)
-        if not dry_run:
-            for name, change in plan.changes.items():
+        for name, change in plan.changes.items():
+            if not dry_run:
                 log.info("%s changes:\n  %s", name, "\n  ".join(change.lines()))
+        if not (dry_run or force):
             check_renames(plan)
         return plan
 
