@@ -43,8 +43,8 @@ def session(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(cores(), 4)
     options.log_severity_level = 3
-    # An arena keeps the memory of the longest request for good.
-    options.enable_cpu_mem_arena = False
+    # An arena keeps the memory of the longest request for good, and a pattern is kept for every length.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     # Threads that spin while they wait fight with NumPy's for the cores, which makes a call half as slow again.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
