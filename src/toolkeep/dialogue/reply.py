@@ -173,7 +173,7 @@ class Reply:
         """A value alone, after a question, is for whatever was asked about. It repeats no earlier call."""
         said = Words(self._query.example.request).folded
         given = {word for one in reply.values for word in Words(one.words).folded}
-        return said_before(self._history).endswith("?") and given.issuperset(filter(str.isalnum, said))
+        return said_before(self._history).endswith("?") and all(w in given for w in said if w.isalnum())
 
     def _answered(self, reply: Interpretation, others: Sequence[Interpretation]) -> _Option | None:
         """Of several calls of one tool, a reply fills those that lack its values. Which to change is not clear."""
