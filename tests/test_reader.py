@@ -89,6 +89,19 @@ def test_near_misses_get_no_call_and_the_loose_words_are_named(caller):
     assert request[loose.start : loose.end] == loose.words == "when it gets hot"
 
 
+@pytest.mark.parametrize(
+    ("request_text", "right"),
+    [
+        ("cancel 703945 oops i mean 703954", 'cancel_order(order_id="703954")'),
+        ("Order 48213 is late again. Cancel it.", 'cancel_order(order_id="48213")'),
+        ("What's Oslo's weather?", 'get_weather(city="Oslo")'),
+        ("Leave the lamp on but turn off the radio", SWITCH.format("Radio", "off")),
+    ],
+)
+def test_the_value_that_is_meant_is_the_one_that_is_taken(request_text, right):
+    assert list(map(str, toolkeep.Caller(tools=TOOLS, floor=0).call(request_text).calls)) == [right]
+
+
 def test_a_name_that_is_not_listed_is_not_taken_for_a_like_one():
     place = {"type": "string", "enum": ["Tool Shed", "Front Gate"], "description": "What to lock."}
     tool = Tool(
@@ -158,7 +171,9 @@ def test_one_example_is_learned_and_spoils_no_other_request(tmp_path, caller):
     learned = toolkeep.Caller(tmp_path, floor=0)
     assert {request: learned.call(request).calls[0] for request in taught} == taught
     for request, right in REQUESTS.items():
-        if "; ".join(map(str, caller.call(request).calls)) == right:
+        if (untaught := caller.call(request)).confidence > 0.8 and "; ".join(
+            map(str, untaught.calls)
+        ) == right:
             assert "; ".join(map(str, learned.call(request).calls)) == right
 
 

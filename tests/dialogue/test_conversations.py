@@ -105,6 +105,7 @@ CONVERSATIONS = {
         ),
         [],
     ),
+    "a hesitation": ((*OFFERED, "hmm"), []),
     "a no": ((*OFFERED, "no thanks"), []),
 }
 

@@ -18,6 +18,8 @@ _AGAIN, _AGAIN_IF_JOINED = 1.5, -1.5
 """The scores at which a second value for one argument counts."""
 _LEFT_OUT, _MARKED = 0.6, 3.0
 """The confidence that an unused value can cost, and the score at which it costs half of that."""
+_RARE = 4
+"""Pretraining weighs an exception so many times over, which raises its odds by as much."""
 
 
 class Arguments(NamedTuple):
@@ -70,10 +72,11 @@ def arguments(parser: Parser, parses: Sequence[Parse], prior: Array | None, excl
         chance = sum(p.chance for p in alike if {canonical([v.slot, v.value]) for v in p.values} <= keys)
         chance *= math.prod(1 / (1 + math.exp(_AGAIN_IF_JOINED - score)) for _, score in seconds)
     # The reader marks no value that is taken back or ruled out, so the call may be leaving one out.
-    unused = max((one[1] for one in further if one not in seconds and prior is not None), default=-np.inf)
+    spelled = (one for one in further if one not in seconds and one[0].how == "read")
+    unused = max((score for _, score in spelled if prior is not None), default=-np.inf)
     chance *= 1 - _LEFT_OUT / (1 + math.exp(min(_MARKED - unused, 30)))
     doubts = [float(excluded[slice(*value.span)].max()) for value in values]
-    chance *= math.prod(max(doubt, 1 - doubt) for doubt in doubts)
+    chance *= math.prod((p if p > 0.5 else _RARE * (1 - p)) / (p + _RARE * (1 - p)) for p in doubts)
     left_out = {value.slot for value, doubt in zip(values, doubts, strict=True) if doubt > 0.5}
     if not left_out and not seconds:
         return Arguments(calls(values), chance)

@@ -74,6 +74,9 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
     if unserved is None or not whole.read:
         return whole.calls
+    parts = (whole.utterance.part(span) for span in pairwise([*cuts, len(whole.opens)]))
+    if len(whole.calls) > 1 and all(_is_a_value(part, whole) for part in parts):
+        return whole.calls
     alone = math.prod(_logistic(-logit) for logit in cuts.values())
     if alone > 0.5 or all(clause.calls[0].tool is None for clause in clauses):
         return [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
@@ -88,6 +91,13 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             None, {}, 1 - alone, problem=problem, explanation=replace(why, loose=loose), tokens=first.tokens
         )
     ]
+
+
+def _is_a_value(part: Utterance, whole: Clause) -> bool:
+    """As "and the fan" is, where the whole already has a call for it."""
+    within = range(part.offset, part.offset + len(part.words.text))
+    given = {one.words for call in whole.calls for one in call.values if one.start in within}
+    return any(len(part.words) - len(words.split()) <= 2 for words in given)
 
 
 def _read(whole: Clause, cuts: Sequence[int], read: Read) -> list[Clause]:
