@@ -24,7 +24,7 @@ _SUREST = math.exp(6)
 TYPICAL_COSINE = 0.45
 """It stands in where examples tell the subject."""
 _LOOSE, _READABLE = 0.4, 1.3
-_UNOFFERED = 0.05
+_UNOFFERED, _ON_SUBJECT = 0.05, 0.5
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
 
@@ -116,7 +116,10 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         if priors.get("affirms") == 1:
             found["continues"] = _UNREAD_REPLY
     if head and head.profile.english:
-        found["asks"] *= math.exp(head.lift(meaning, 1 - cues(read, priors)[1]))
+        lift = head.lift(meaning, 1 - cues(read, priors)[1])
+        # "Switch it back off" is unlike the examples, but takes its subject from the call before.
+        points = reading and priors.get("continues") == 1 and reading.roles[:, inputs.REFERENCE].max() > 0.5
+        found["asks"] *= math.exp(max(lift, _ON_SUBJECT) if points else lift)
     elif head:
         familiar = head.familiar(meaning)
         fits = familiar / (1 + 1 / max(found["asks"] * math.exp(head.bias), 1e-9))
