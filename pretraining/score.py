@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -14,6 +15,7 @@ import numpy as np
 import torch
 
 from toolkeep.data.example import Example
+from toolkeep.data.small_talk import small_talk
 from toolkeep.dialogue.decision import decide
 from toolkeep.engines.base import Query
 from toolkeep.engines.interpretation import Given, Interpretation, prediction
@@ -120,11 +122,28 @@ def _fit_weights(backbone: Backbone, catalogs: Sequence[notation.Catalog]) -> li
     return [round(weight, 3) for weight in weights.tolist()]
 
 
+def _fit_remoteness(backbone: Backbone, catalogs: Sequence[notation.Catalog]) -> float:
+    """By each tool's requests that give no value, against small talk, which the catalogs lack."""
+    rng, chatter, points = random.Random(0), [one.request for one in small_talk()], []
+    for written in catalogs:
+        interpreter = Tagger({}, Catalog(map(tool, written.tools.values())), backbone=backbone).own
+        for name, own in interpreter.catalog.items():
+            rows = (row for row in written.rows if (row.tool, row.sign, row.before) == (name, "+", None))
+            texts = [(row.request.words, 1) for row in rows if not row.request.marks]
+            for text, sign in [*texts, *((text, -1) for text in rng.sample(chatter, 4))]:
+                utterance = Utterance(text, "", _NOW)
+                read = interpreter.read(own, utterance, backbone.features(utterance).meaning)
+                points.append((fit.cues(read) @ backbone.reader.card.fit, fit.remoteness(read), sign))
+    odds, far, signs = np.array(points).T
+    return min(range(60), key=lambda weight: np.logaddexp(0, -signs * (odds - weight * far)).sum())
+
+
 def score(folder: Path, catalogs: Sequence[notation.Catalog]) -> dict[str, Any]:
     """Fits the card and writes it, with each kind of row's share of right answers."""
     (folder / "card.json").write_text(Card().model_dump_json())
     backbone = Backbone({name: folder / part for name, part in zip(READER, READER_PARTS, strict=True)}, 10**6)
     backbone.reader.card = card = Card(fit=_fit_weights(backbone, catalogs))
+    backbone.reader.card = card = Card(fit=card.fit, remoteness=_fit_remoteness(backbone, catalogs))
     right, total, points = Counter[str](), Counter[str](), []
     for written in catalogs:
         catalog = Catalog(map(tool, written.tools.values()))

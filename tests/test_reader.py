@@ -8,6 +8,7 @@ import pytest
 
 import toolkeep
 from toolkeep import Call, InputError, Tool
+from toolkeep.data.small_talk import small_talk
 from toolkeep.engines.tagger.files import PACKAGED_READER
 from toolkeep.store.store import Store
 
@@ -100,6 +101,12 @@ def test_near_misses_get_no_call_and_the_loose_words_are_named(caller):
 )
 def test_the_value_that_is_meant_is_the_one_that_is_taken(request_text, right):
     assert list(map(str, toolkeep.Caller(tools=TOOLS, floor=0).call(request_text).calls)) == [right]
+
+
+def test_small_talk_calls_no_tool_that_takes_no_value():
+    caller = toolkeep.Caller(tools=[Tool("lock_door", "Lock the front door.")])
+    assert [one.request for one in small_talk() if caller.call(one.request).calls] == []
+    assert caller.call("lock up").calls == (Call("lock_door"),)
 
 
 def test_a_name_that_is_not_listed_is_not_taken_for_a_like_one():

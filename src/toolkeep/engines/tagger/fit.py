@@ -23,7 +23,7 @@ _SUREST = math.exp(6)
 """Past these odds the reader's certainty says nothing more, and would drown the router's."""
 TYPICAL_COSINE = 0.45
 """It stands in where examples tell the subject."""
-_LOOSE, _READABLE = 0.4, 1.3
+_LOOSE, _READABLE, _NEAR = 0.4, 1.3, 0.35
 _UNOFFERED, _ON_SUBJECT = 0.05, 0.5
 _UNREAD_REPLY = 9.0
 """The odds that a reply answers the question, where the reader cannot tell. It must still give a value."""
@@ -48,7 +48,7 @@ class Read(NamedTuple):
     cosine: float = TYPICAL_COSINE
     """Between the text and the tool's description."""
     accounted: float = 0.0
-    """What is added to the log odds, because its arguments can read the words that the reader doubts."""
+    """What is added to the log odds, for what the reader cannot see: phrases that convert, and `remoteness`."""
 
 
 def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
@@ -71,6 +71,11 @@ def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
             1,
         ]
     )
+
+
+def remoteness(read: Read) -> float:
+    """How far from the description a text is that gives no value. The reader takes "okay then" for any bare order."""
+    return max(0.0, _NEAR - read.cosine) if read.reading and cues(read)[4] <= 0 else 0.0
 
 
 def accounted(extractor: Extractor, reading: Reading, utterance: Utterance) -> float:

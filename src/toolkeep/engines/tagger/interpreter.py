@@ -179,7 +179,9 @@ class TaggerInterpreter:
             cosine = float(first.astype(np.float32) @ second)
         reading = self.backbone.read(extractor.definition, utterance.words, words) if english else None
         accounted = fit.accounted(extractor, reading, utterance) if reading else 0.0
-        return Read(extractor, head, reading, cosine, accounted)
+        read = Read(extractor, head, reading, cosine)
+        far = 0.0 if head else self.backbone.reader.card.remoteness * fit.remoteness(read)
+        return read._replace(accounted=accounted - far)
 
     def odds(self, tool: Tool, utterance: Utterance, meaning: Array) -> float:
         """That a lone request fits the tool."""

@@ -30,6 +30,8 @@ class Card(Config):
 
     fit: tuple[float, ...] = (1, 0, 0, 0, 0, 0)
     """The weights of the cues that a request fits a tool."""
+    remoteness: float = 0.0
+    """The weight of a cue that only tools without examples have."""
     calibration: Calibration = Calibration()
     """For the arguments of a tool without examples."""
     held_out: dict[str, float] = {}  # noqa: RUF012 (pydantic copies it)
