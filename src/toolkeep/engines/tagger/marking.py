@@ -19,7 +19,7 @@ from toolkeep.engines.tagger.fit import Read
 from toolkeep.engines.tagger.reader.inputs import EXCLUDED, REFERENCE
 from toolkeep.values.words import Span, Words
 
-_POINTS, _STATED = 0.4, 2.0
+_POINTS, _SURELY_POINTS, _STATED = 0.4, 0.6, 2.0
 _GOES_ON = re.compile(r"[-_/]\w")
 
 
@@ -72,9 +72,8 @@ def marked(
     chance = backbone.reader.card.calibration.confidence(math.log(max(found.chance, 1e-9)))
     chance = head.confidence(found.chance) if head and head.profile.slots else chance
     for start, end, slot in references:
-        chance *= (
-            float(reading.roles[start:end, REFERENCE].max()) ** 0.5 if reading and slot is not None else 1
-        )
+        if reading and slot is not None:
+            chance *= min(1.0, float(reading.roles[start:end, REFERENCE].max()) / _SURELY_POINTS) ** 1.5
     rivals = (
         (
             str(replace(first, values=tuple(arguments.given(parser, v) for v in p.values)).call),
