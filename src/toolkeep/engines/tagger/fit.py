@@ -74,7 +74,7 @@ def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
 
 
 def remoteness(read: Read) -> float:
-    """How far from the description a text is that gives no value. The reader takes "okay then" for any bare order."""
+    """How far from the description a text is that gives no value. The reader takes "okay" for any order."""
     return max(0.0, _NEAR - read.cosine) if read.reading and cues(read)[4] <= 0 else 0.0
 
 
