@@ -72,6 +72,15 @@ class Lesson:
     strict: bool = False
     """Whether its requests say nothing that no argument takes, so that leaving one out makes a near miss."""
 
+    def values(self, argument: str) -> list[tuple[str, str | None]]:
+        """The words of each value that its first requests give the argument, with the choice that they mean."""
+        return [
+            (text.words[m.start : m.end], m.choice)
+            for text in (sample.request for sample in self.samples[:60])
+            for m in text.marks
+            if m.argument == argument and m.end and m.role == "value"
+        ]
+
 
 def _sample(row: Row) -> Sample:
     return Sample(row.request, frozenset(_ACTS.get(row.sign, ELSE)), row.before, before_unknown=frozenset())

@@ -14,16 +14,9 @@ _LONGEST = 25
 def _others(lesson: Lesson, text: Text, mark: Mark) -> list[str]:
     """The words of the argument's other values."""
     said = text.words.lower()
-    texts = (sample.request for sample in lesson.samples[:60])
-    found = (
-        (own.words[m.start : m.end], m.choice)
-        for own in texts
-        for m in own.marks
-        if m.argument == mark.argument and m.role == "value"
-    )
     return [
         words
-        for words, choice in found
+        for words, choice in lesson.values(mark.argument)
         if 0 < len(words) <= _LONGEST and words.lower() not in said and (not choice or choice != mark.choice)
     ]
 

@@ -407,10 +407,4 @@ class Sampler:
 
 
 def _values(lesson: Lesson, argument: str) -> list[str]:
-    texts = (sample.request for sample in lesson.samples[:60])
-    return [
-        t.words[m.start : m.end]
-        for t in texts
-        for m in t.marks
-        if m.argument == argument and m.end and m.role == "value"
-    ]
+    return [words for words, _ in lesson.values(argument)]

@@ -74,10 +74,12 @@ def plan_learning(
 def check_renames(plan: Plan) -> None:
     """A forgotten rename sets a tool's examples aside, and with them the cases by which the gate would notice."""
     for name, change in plan.changes.items():
+        if not (change.removed and change.added):
+            continue
         had = [r for batch in plan.stored for r in batch if not r.aside and name in r.example.tools]
         left = sum(name in row.example.tools for row in plan.rows)
         guarded = any(row.split == "pin" for row in had)
-        if change.removed and change.added and 2 * left < len(had) and not guarded:
+        if 2 * left < len(had) and not guarded:
             raise InputError(
                 printable(
                     f"{name} would keep {left} of its {count(len(had), 'example')}. If an argument was renamed, "

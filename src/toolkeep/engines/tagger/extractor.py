@@ -178,7 +178,7 @@ class Extractor:
             # A request that names a choice which is no longer listed must not get the nearest other one.
             if gone and (places := utterance.words.find(str(value))):
                 scores.choices[at], scores.evidence[at] = -2 * _NEVER, places[0][0]
-        first, lengths = np.indices(scores.spans.shape[:2])
+        first, lengths = np.arange(len(scores.spans))[:, None], np.arange(scores.spans.shape[1])
         for mark in _APOSTROPHE.finditer(utterance.words.text):
             _, after = utterance.words.span(*mark.span()) or (0, 0)
             if after and utterance.words.offsets[after - 1] == mark.span():

@@ -75,7 +75,7 @@ def cues(read: Read, acts: Collection[Act] = _ALONE) -> Array:
 
 def remoteness(read: Read) -> float:
     """How far from the description a text is that gives no value. The reader takes "okay" for any order."""
-    return max(0.0, _NEAR - read.cosine) if read.reading and cues(read)[4] <= 0 else 0.0
+    return _NEAR - read.cosine if read.cosine < _NEAR and read.reading and cues(read)[4] <= 0 else 0.0
 
 
 def accounted(extractor: Extractor, reading: Reading, utterance: Utterance) -> float:
@@ -115,13 +115,14 @@ def odds(read: Read, weights: Sequence[float], meaning: Array, priors: Priors) -
         against = max(1 - sum(own[_ACTS[act]] for act in priors), 1e-6)
         found = {act: float(own[_ACTS[act]] / against) for act in priors}
         if head is None or head.profile.english:
-            found["asks"] = math.exp(cues(read, priors) @ weights + read.accounted)
+            signs = cues(read, priors)
+            found["asks"] = math.exp(signs @ weights + read.accounted)
     else:
         found["asks"] = _SUREST
         if priors.get("affirms") == 1:
             found["continues"] = _UNREAD_REPLY
     if head and head.profile.english:
-        lift = head.lift(meaning, 1 - cues(read, priors)[1])
+        lift = head.lift(meaning, 1 - signs[1])
         # "Switch it back off" is unlike the examples, but takes its subject from the call before.
         points = reading and priors.get("continues") == 1 and reading.roles[:, inputs.REFERENCE].max() > 0.5
         found["asks"] *= math.exp(max(lift, _ON_SUBJECT) if points else lift)
