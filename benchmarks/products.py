@@ -36,7 +36,7 @@ def compare(name, tuning, rows):
     encoder = Encoder(ours.tokenizer, get_syntax("compact"), Catalog(task.tools), "request", 512)
     batch = [encoder.sample(row) for row in task.train[:rows]]
     sides = {"torch": (plain, nullcontext), "oneDNN": (ours, nullcontext)}
-    if tuning.method != "full" and ours.rounds_products:
+    if ours.rounds_products:
         sides["bfloat16"] = ours, ours.training_products
     times = [
         [seconds(model, batch, context()) for model, context in sides.values()] for _ in range(ROUNDS + 1)

@@ -1,4 +1,4 @@
-"""Training with the frozen layers' products rounded to bfloat16."""
+"""Training with the wide layers' products rounded to bfloat16."""
 
 import loaded
 import pytest
@@ -44,6 +44,9 @@ def first_loss(model, task):
         ("llama", Tuning(method="full", top_layers=0.5), {}),
         ("opt", Tuning(), {"packing": False}),
         ("gpt2", Tuning(), {}),
+        ("llama", Tuning(method="full"), {"activation_checkpointing": True}),
+        ("opt", Tuning(method="full"), {"packing": False}),
+        ("gpt2", Tuning(method="full"), {}),
     ],
 )
 def test_the_gradient_is_float32s_but_for_rounding(tiny_model, architecture, tuning, runtime):

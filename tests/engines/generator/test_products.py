@@ -50,8 +50,8 @@ def gradient(model, task):
 def test_the_gradient_is_torchs(tiny_model, architecture, tuning, runtime):
     model, task = load(tiny_model(architecture), tuning, **runtime)
     train(model, task, strategies.create("sequential"), Recipe(steps=3))
-    layers = [m for m in model.model.modules() if type(m) in (torch.nn.Linear, Conv1D)]
-    assert layers and all("forward" in vars(m) for m in layers)
+    layers = {name: m for name, m in model.model.named_modules() if type(m) in (torch.nn.Linear, Conv1D)}
+    assert layers and all(("forward" in vars(m)) != ("lora_" in name) for name, m in layers.items())
     ours = gradient(model, task)
     loaded.remove_kernels(model)
     assert ours.abs().max() > 1e-3

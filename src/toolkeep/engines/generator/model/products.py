@@ -26,8 +26,14 @@ def matrix_of(layer: Layer) -> Tensor:
     return layer.weight.T if isinstance(layer, Conv1D) else layer.weight
 
 
-def _linear(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Any:
+def linear(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Any:
     return torch.ops.mkldnn._linear_pointwise(x, matrix, bias, "none", [], "")
+
+
+def of_matrix(gradient: Tensor, x: Tensor, matrix: Tensor) -> Any:
+    """The matrix's gradient, laid out like the matrix, since autograd would copy it otherwise."""
+    outputs, inputs = (rows.flatten(0, -2).contiguous().T for rows in (gradient, x))
+    return linear(outputs, inputs) if matrix.is_contiguous() else linear(inputs, outputs).T
 
 
 class _Product(torch.autograd.Function):
@@ -36,21 +42,19 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, matrix: Tensor, bias: Tensor | None) -> Any:
         ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, matrix)
-        return _linear(x, matrix, bias)
+        return linear(x, matrix, bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
         x, matrix = ctx.saved_tensors
-        of_x = of_matrix = of_bias = None
+        of_x = of_weights = of_bias = None
         if ctx.needs_input_grad[0]:
-            of_x = _linear(gradient, matrix.T)
+            of_x = linear(gradient, matrix.T)
         if ctx.needs_input_grad[1]:
-            outputs, inputs = (rows.flatten(0, -2).contiguous().T for rows in (gradient, x))
-            # Autograd would copy a gradient that is not laid out like its weight.
-            of_matrix = _linear(outputs, inputs) if matrix.is_contiguous() else _linear(inputs, outputs).T
+            of_weights = of_matrix(gradient, x, matrix)
         if ctx.needs_input_grad[2]:
             of_bias = gradient.flatten(0, -2).sum(0)
-        return of_x, of_matrix, of_bias
+        return of_x, of_weights, of_bias
 
 
 def _multiply(layer: Layer, x: Tensor) -> Any:
@@ -59,18 +63,18 @@ def _multiply(layer: Layer, x: Tensor) -> Any:
     return _Product.apply(x, matrix_of(layer), layer.bias)  # type: ignore[no-untyped-call]
 
 
-def _layers(model: nn.Module, *, trained: bool) -> list[Layer]:
-    plain: list[Any] = [layer for layer in model.modules() if type(layer) in (nn.Linear, Conv1D)]
-    return [layer for layer in plain if any(w.requires_grad for w in layer.parameters()) == trained]
-
-
-def wide_frozen_layers(model: nn.Module) -> list[Layer]:
-    return [layer for layer in _layers(model, trained=False) if matrix_of(layer).shape[1] >= _FEWEST_COLUMNS]
+def wide_layers(model: nn.Module, *, trained: bool) -> list[Layer]:
+    """LoRA's factors are narrow on one side, and are left out."""
+    plain: list[Any] = [
+        layer
+        for name, layer in model.named_modules()
+        if type(layer) in (nn.Linear, Conv1D) and "lora_" not in name
+    ]
+    wide = [layer for layer in plain if matrix_of(layer).shape[1] >= _FEWEST_COLUMNS]
+    return [layer for layer in wide if any(w.requires_grad for w in layer.parameters()) == trained]
 
 
 def install(model: nn.Module) -> None:
     """Use it in a float32 model."""
-    # Both sides of a trained layer must be wide, which leaves out LoRA's factors.
-    trained = [one for one in _layers(model, trained=True) if min(one.weight.shape) >= _FEWEST_COLUMNS]
-    for layer in wide_frozen_layers(model) + trained:
+    for layer in wide_layers(model, trained=False) + wide_layers(model, trained=True):
         layer.forward = partial(_multiply, layer)  # type: ignore[method-assign]
