@@ -15,7 +15,7 @@ def _log_odds(log_probability: float) -> float:
     return log_probability - math.log(-math.expm1(log_probability))
 
 
-def _logistic(x: float) -> float:
+def logistic(x: float) -> float:
     return 0.5 * (1 + math.tanh(x / 2))
 
 
@@ -26,7 +26,7 @@ class Calibration(Config):
     offset: float = 0.0
 
     def confidence(self, log_probability: float) -> float:
-        return _logistic(self.slope * _log_odds(log_probability) + self.offset)
+        return logistic(self.slope * _log_odds(log_probability) + self.offset)
 
     @classmethod
     def fit(cls, cases: Sequence[tuple[float, bool]]) -> "Calibration":
@@ -37,7 +37,7 @@ class Calibration(Config):
         ab, bb = sum(x for x, _ in points) / 4, _PRIOR[1] + len(points) / 4
         slope, offset, determinant = 1.0, 0.0, aa * bb - ab * ab
         for _ in range(200):
-            errors = [(_logistic(slope * x + offset) - right, x) for x, right in points]
+            errors = [(logistic(slope * x + offset) - right, x) for x, right in points]
             a = sum(error * x for error, x in errors) + _PRIOR[0] * (slope - 1)
             b = sum(error for error, _ in errors) + _PRIOR[1] * offset
             slope, offset = slope - (bb * a - ab * b) / determinant, offset - (aa * b - ab * a) / determinant

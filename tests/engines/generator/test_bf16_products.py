@@ -82,7 +82,8 @@ def test_answers_are_exact_again_after_a_run_that_was_interrupted(tiny_model):
 def test_a_large_model_gets_no_copies_and_the_estimate_knows(tiny_model, monkeypatch):
     folder = tiny_model("llama")
     model, task = load(folder)
-    with_copies = estimate(model, 100).bytes
+    with_copies = estimate(model, 100)
     monkeypatch.setattr(bf16_products, "_MOST_WEIGHTS", 10)
-    assert estimate(model, 100).bytes < with_copies
+    without = estimate(model, 100)
+    assert without.bytes < with_copies.bytes and without.seconds > with_copies.seconds
     assert first_loss(model, task) == first_loss(*load(folder, precision="fp32"))

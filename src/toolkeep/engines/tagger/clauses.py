@@ -11,6 +11,7 @@ from toolkeep.engines.interpretation import Focus, Interpretation
 from toolkeep.engines.slots import Utterance
 from toolkeep.engines.tagger.files import Array
 from toolkeep.engines.tagger.wording import joints
+from toolkeep.scoring.calibration import logistic
 from toolkeep.tools.limits import MAX_CALLS
 from toolkeep.values.words import Span
 
@@ -35,10 +36,6 @@ class Clause(NamedTuple):
 
 Read = Callable[[Utterance, Utterance | None, Focus], Clause]
 """Reads a clause after the one before it."""
-
-
-def _logistic(logit: float) -> float:
-    return 0.5 * (1 + math.tanh(logit / 2))
 
 
 def _cuts(whole: Clause) -> dict[int, float]:
@@ -70,14 +67,14 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             calls = [call for clause in clauses for call in clause.calls]
             if first.tool and [one.call for one in calls] == [one.call for one in whole.calls]:
                 return whole.calls
-            chance = math.prod(_logistic(logit + _BOTH_FIT) for logit in tried.values())
+            chance = math.prod(logistic(logit + _BOTH_FIT) for logit in tried.values())
             return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
     if unserved is None or not whole.read:
         return whole.calls
     parts = (whole.utterance.part(span) for span in pairwise([*cuts, len(whole.opens)]))
     if len(whole.calls) > 1 and all(_is_a_value(part, whole) for part in parts):
         return whole.calls
-    alone = math.prod(_logistic(-logit) for logit in cuts.values())
+    alone = math.prod(logistic(-logit) for logit in cuts.values())
     if alone > 0.5 or all(clause.calls[0].tool is None for clause in clauses):
         return [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
     part, why = unserved.utterance, unserved.calls[0].explanation

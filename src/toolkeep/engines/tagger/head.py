@@ -11,7 +11,7 @@ from toolkeep.engines.interpretation import Customs
 from toolkeep.engines.slots import Slot
 from toolkeep.engines.tagger.files import Array, pack, unpack
 from toolkeep.engines.tagger.lexical import Lexicon
-from toolkeep.scoring.calibration import Calibration
+from toolkeep.scoring.calibration import Calibration, logistic
 
 _NEIGHBOURS = 3
 _SURE = 2.5
@@ -99,9 +99,7 @@ class Head:
         """The chance that the request is on the subject of the examples."""
         if not len(self.examples):
             return 1.0
-        return 0.5 * (
-            1 + math.tanh((self.likeness(meaning) - self.profile.threshold) / self.profile.edge / 2)
-        )
+        return logistic((self.likeness(meaning) - self.profile.threshold) / self.profile.edge)
 
     def lift(self, meaning: Array, elsewhere: float) -> float:
         """What the examples add to the log odds of fit. `elsewhere` is the share of doubt about the subject."""

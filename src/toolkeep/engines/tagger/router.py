@@ -5,7 +5,6 @@ form, so the order in which tools arrived does not matter, and so has each examp
 lacks it.
 """
 
-import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +17,7 @@ from toolkeep.config import Config
 from toolkeep.data.example import NO_CALL, Example
 from toolkeep.engines.tagger.files import Array, pack, unpack
 from toolkeep.engines.tagger.pairwise import CLOSE, Pairwise, revised
+from toolkeep.scoring.calibration import logistic
 
 COUNTLESS = 10**6
 """A class's size where descriptions have no say: in a router from before they had any."""
@@ -110,7 +110,7 @@ class Router:
 
 
 def _step(lead: float) -> float:
-    return 0.5 * (1 + math.tanh(lead / _NEAR_EDGE / 2))
+    return logistic(lead / _NEAR_EDGE)
 
 
 def shortlist(

@@ -10,6 +10,8 @@ from toolkeep.engines.generator.model.processes import processes
 
 # Sustained operations a second, to the right order of magnitude: for one CPU thread, and for one device.
 _THREAD_SPEED, _DEVICE_SPEED = 45e9, {"cuda": 10e12, "mps": 1e12}
+_ROUNDED_GAIN = 5
+"""Of a processor with bfloat16 products, over one without."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,13 @@ def estimate(model: LanguageModel, tokens: int) -> Estimate:
     trained = sum(parameter.numel() for parameter in model.trainable().values())
     config, workers = model.model.config.get_text_config(), processes().size
     weights = (model.size * model.model.dtype.itemsize + trained * 12) / (workers if model.sharded else 1)
-    if model.rounds_products:
-        weights += bf16_products.extra_bytes(model.model)
+    copies = bf16_products.extra_bytes(model.model) if model.rounds_products else 0
     layers = config.num_hidden_layers * model.tuning.top_layers
     kept = layers + 34 if model.runtime.activation_checkpointing else layers * 34
     width = 4 if model.runtime.chosen_precision == "fp32" else 2
     activations = model.pass_tokens * (kept * config.hidden_size * width + model.vocabulary_size * 12)
     work = 2 * (model.size * (1 + model.tuning.top_layers) + trained) * tokens
     speed = _DEVICE_SPEED.get(model.device.type, _THREAD_SPEED * torch.get_num_threads())
-    return Estimate(work / speed / workers, weights + activations)
+    if copies:
+        speed *= _ROUNDED_GAIN
+    return Estimate(work / speed / workers, weights + copies + activations)
