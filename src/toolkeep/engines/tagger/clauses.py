@@ -1,6 +1,7 @@
 """A request that asks for several things is read clause by clause. It gets all of its calls, or none."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -59,6 +60,8 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             replace(first, tool=None, problem=f"the request asks for more than {MAX_CALLS} calls; split it")
         ]
     likely = {at: logit for at, logit in cuts.items() if logit > 0}
+    alone = math.prod(logistic(-logit) for logit in cuts.values())
+    uncut = [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
     unserved: Clause | None = None
     for tried in [cuts, *[likely] * (0 < len(likely) < len(cuts))]:
         clauses = _read(whole, list(tried), read)
@@ -67,6 +70,8 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             calls = [call for clause in clauses for call in clause.calls]
             if first.tool and [one.call for one in calls] == [one.call for one in whole.calls]:
                 return whole.calls
+            if alone > 0.5 and _tear(list(tried), whole, calls):
+                return uncut
             chance = math.prod(logistic(logit + _BOTH_FIT) for logit in tried.values())
             return [replace(calls[0], chance=calls[0].chance * chance, tokens=first.tokens), *calls[1:]]
     if unserved is None or not whole.read:
@@ -74,9 +79,8 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
     parts = (whole.utterance.part(span) for span in pairwise([*cuts, len(whole.opens)]))
     if len(whole.calls) > 1 and all(_is_a_value(part, whole) for part in parts):
         return whole.calls
-    alone = math.prod(logistic(-logit) for logit in cuts.values())
     if alone > 0.5 or all(clause.calls[0].tool is None for clause in clauses):
-        return [replace(first, chance=first.chance * (alone if first.tool else 1)), *whole.calls[1:]]
+        return uncut
     part, why = unserved.utterance, unserved.calls[0].explanation
     if firm:
         why = replace(first.explanation, unwanted=(*first.explanation.unwanted, *why.unwanted))
@@ -88,6 +92,16 @@ def divide(whole: Clause, read: Read, *, firm: bool = False) -> list[Interpretat
             None, {}, 1 - alone, problem=problem, explanation=replace(why, loose=loose), tokens=first.tokens
         )
     ]
+
+
+def _tear(cuts: Sequence[int], whole: Clause, parts: Sequence[Interpretation]) -> bool:
+    """Whether the cuts only part one call's values. With every new tool, its halves are likelier to find one."""
+
+    def complete(one: Interpretation) -> bool:
+        return one.tool is not None and one.call.arguments.keys() >= set(one.tool.required)
+
+    holding = {bisect(cuts, start) for start, _ in whole.spans}
+    return len(holding) > len(cuts) and all(map(complete, whole.calls)) and not any(map(complete, parts))
 
 
 def _is_a_value(part: Utterance, whole: Clause) -> bool:
