@@ -7,6 +7,9 @@ import torch
 import transformers
 
 import toolkeep
+from toolkeep.engines.generator.learning import strategies
+from toolkeep.engines.generator.learning.recipe import Recipe
+from toolkeep.engines.generator.learning.trainer import train
 from toolkeep.engines.generator.model import forward
 from toolkeep.engines.generator.model.packing import Span
 
@@ -71,3 +74,20 @@ def test_a_store_learns_and_its_export_writes_the_call_and_ends(granite, tmp_pat
     written = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "hf").generate(**prompt)
     call = '<tool_call>{"name":"lamp","arguments":{"room":"attic"}}</tool_call>'
     assert tokenizer.decode(written[0]) == f"User: light the attic\n{call}<|endoftext|>"
+
+
+def test_a_step_shrinks_with_the_size_of_the_weights(granite, tmp_path):
+    def first_step(scale):
+        base = transformers.AutoModelForCausalLM.from_pretrained(granite, dtype=torch.float32)
+        for layer in base.model.layers.modules():
+            if isinstance(layer, torch.nn.Linear):
+                layer.weight.data *= scale
+        base.save_pretrained(folder := tmp_path / str(scale))
+        transformers.AutoTokenizer.from_pretrained(granite).save_pretrained(folder)
+        model = loaded.load(folder)
+        train(model, loaded.task(model, "lamp"), strategies.create("sequential"), Recipe(steps=1))
+        return torch.cat([w.flatten() for name, w in model.weights().items() if "lora_B" in name]).norm()
+
+    usual = first_step(1)
+    assert first_step(2) / usual == pytest.approx(1, rel=0.2)
+    assert first_step(0.2) / usual == pytest.approx(1 / 16, rel=0.2)

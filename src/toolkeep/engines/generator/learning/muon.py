@@ -20,6 +20,7 @@ from toolkeep.engines.generator.model.language_model import LanguageModel
 from toolkeep.engines.generator.model.parallel import laid_out_like, whole
 
 _DAMPING = 0.1
+_LARGE_WEIGHTS = 0.08
 _WIDEST = 1024
 """Wider inputs are only rescaled, since a whitening matrix costs the square of the width."""
 
@@ -29,12 +30,13 @@ class Muon(torch.optim.Optimizer):
         self,
         weights: Iterable[nn.Parameter],
         whiteners: Mapping[Tensor, Tensor],
+        shares: Mapping[Tensor, float],
         lr: float,
         momentum: float,
         weight_decay: float,
     ) -> None:
         super().__init__(weights, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
-        self._whiteners = whiteners
+        self._whiteners, self._shares = whiteners, shares
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -52,7 +54,7 @@ class Muon(torch.optim.Optimizer):
             for weight, update in self._whitened(updates).items():
                 if group["weight_decay"]:
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(laid_out_like(update, weight), alpha=group["lr"])
+                weight.sub_(laid_out_like(update, weight), alpha=group["lr"] * self._shares.get(weight, 1))
 
     def _whitened(self, matrices: dict[Tensor, Tensor], *, transposed: bool = False) -> dict[Tensor, Tensor]:
         """Reading a whitener is most of its cost, so the weights that share one are multiplied together."""
@@ -64,6 +66,16 @@ class Muon(torch.optim.Optimizer):
             product = _apply(torch.cat([matrices[w] for w in weights]), whitener, transposed=transposed)
             result.update(zip(weights, product.split([len(weight) for weight in weights]), strict=True))
         return result
+
+
+def rate_shares(model: LanguageModel) -> dict[Tensor, float]:
+    """A step's length does not depend on the model, so one that suits large weights would wreck small ones.
+
+    B starts at zero, so a share of its rate scales the whole adapter by that share. It is the square of
+    the sizes' ratio, since at the ratio itself Granite's loss still jumps.
+    """
+    share = min(1.0, model.weight_size / _LARGE_WEIGHTS) ** 2
+    return {weight: share for name, weight in model.trainable().items() if "lora_B" in name}
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

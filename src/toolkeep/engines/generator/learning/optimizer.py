@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor
 
-from toolkeep.engines.generator.learning.muon import Muon, whiten
+from toolkeep.engines.generator.learning.muon import Muon, rate_shares, whiten
 from toolkeep.engines.generator.learning.recipe import Recipe
 from toolkeep.engines.generator.learning.task import Batch
 from toolkeep.engines.generator.model.language_model import LanguageModel
@@ -32,7 +32,12 @@ class Optimizer:
             )
         elif lora:
             self._inner = Muon(
-                weights, whiten(model, typical), self._peak, recipe.momentum, recipe.weight_decay
+                weights,
+                whiten(model, typical),
+                rate_shares(model),
+                self._peak,
+                recipe.momentum,
+                recipe.weight_decay,
             )
         else:
             raise InputError("recipe.optimizer=muon is for LoRA; use adamw with full fine-tuning")

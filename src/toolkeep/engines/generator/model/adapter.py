@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from statistics import median
 from typing import Any
 
 from peft import LoraConfig, PeftModel, get_peft_model
@@ -32,6 +33,12 @@ def make_trainable(model: PreTrainedModel, blocks: nn.ModuleList, tuning: Tuning
     adapter = get_peft_model(model, config)
     assert isinstance(adapter, PeftModel)
     return adapter.eval()
+
+
+def weight_size(blocks: nn.ModuleList) -> float:
+    """The root mean square of a typical matrix. Published models differ tenfold in it."""
+    matrices = (layer.weight for layer in blocks.modules() if isinstance(layer, nn.Linear | Conv1D))
+    return median(float(matrix.detach()[:64].float().square().mean().sqrt()) for matrix in matrices)
 
 
 def _fused(layer: Any, x: Tensor) -> Any:

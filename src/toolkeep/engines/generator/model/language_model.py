@@ -51,6 +51,7 @@ class LanguageModel:
         self.pass_tokens = runtime.pass_tokens or (768 if self.device.type == "cpu" else 2048)
         self._window: float = getattr(config, "sliding_window", None) or math.inf
         blocks = _blocks(model)
+        self.weight_size = adapter.weight_size(blocks)
         self._adapter = adapter.make_trainable(model, blocks, tuning)
         if runtime.chosen_precision == "fp32":
             adapter.fuse(model)
