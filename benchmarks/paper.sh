@@ -18,7 +18,7 @@ out=${OUT:-results}
 # The commit is read now, since the checkout may move on while the queue runs.
 ledger_options=${LEDGER_OPTIONS:---commit $(git -C "$here" rev-parse --short HEAD)}
 # A checkpoint of a whole model is 1.5 GB, and one a minute would add a tenth to the time.
-papers_recipe=(--preset paper --set recipe.checkpoint_seconds=900)
+papers_recipe=(--preset paper --set recipe.checkpoint_seconds=900 --set runtime.pass_tokens=2048)
 
 bench() {
     local status=0
@@ -56,15 +56,13 @@ toy() {
 
 # Does a larger model forget less, or one that already calls tools, as Granite does?
 sizes() {
-    bench toy --strategy sequential --strategy replay \
-        --model EleutherAI/pythia-70m --model EleutherAI/pythia-160m --model EleutherAI/pythia-410m \
-        --model ibm-granite/granite-4.0-350m
+    bench toy --strategy sequential --set test_rows=50 \
+        --model "$default" --model HuggingFaceTB/SmolLM2-360M-Instruct --model ibm-granite/granite-4.0-350m
 }
 
-# The paper's central comparison, on all training rows. The ledger has this model's `sequential`.
+# The paper's central comparison, on all training rows.
 direct() {
-    bench toy "${papers_recipe[@]}" --model "$default" --answers direct --strategy mixed --strategy replay \
-        --set test_rows=500
+    bench toy "${papers_recipe[@]}" --model "$default" --answers direct --set test_rows=500
 }
 
 # Does the paper's recipe, on all training rows, keep more of Advanced without replay?
@@ -81,9 +79,10 @@ glue() {
     bench_glue --model "$small" --seeds 3
 }
 
-# Do all training rows end the miscopied sentences? The ledger has this model on 640.
+# Do more training rows end the miscopied sentences?
 glue_rows() {
-    bench_glue --model "$default" --strategy replay --set train_rows=none
+    bench_glue --model "$default" --strategy replay
+    bench_glue --model "$default" --strategy replay --set train_rows=2560
 }
 
 [ $# -gt 0 ] || set -- "${stages[@]}"
