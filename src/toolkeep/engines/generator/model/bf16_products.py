@@ -81,9 +81,11 @@ def _arranged(weight: Tensor) -> Any:
 
 def _layers(model: nn.Module) -> tuple[list[products.Layer], list[products.Layer]]:
     """The frozen and the trained ones."""
-    frozen, trained = (products.wide_layers(model, trained=kind) for kind in (False, True))
-    fit = sum(layer.weight.numel() for layer in frozen + trained) <= _MOST_WEIGHTS
-    return (frozen, trained) if fit else ([], [])
+    wide = products.wide_layers(model)
+    if sum(layer.weight.numel() for layer in wide) > _MOST_WEIGHTS:
+        return [], []
+    trained = [layer for layer in wide if any(w.requires_grad for w in layer.parameters())]
+    return [layer for layer in wide if layer not in trained], trained
 
 
 def extra_bytes(model: nn.Module) -> int:

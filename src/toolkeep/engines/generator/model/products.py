@@ -63,18 +63,17 @@ def _multiply(layer: Layer, x: Tensor) -> Any:
     return _Product.apply(x, matrix_of(layer), layer.bias)  # type: ignore[no-untyped-call]
 
 
-def wide_layers(model: nn.Module, *, trained: bool) -> list[Layer]:
+def wide_layers(model: nn.Module) -> list[Layer]:
     """LoRA's factors are narrow on one side, and are left out."""
     plain: list[Any] = [
         layer
         for name, layer in model.named_modules()
         if type(layer) in (nn.Linear, Conv1D) and "lora_" not in name
     ]
-    wide = [layer for layer in plain if matrix_of(layer).shape[1] >= _FEWEST_COLUMNS]
-    return [layer for layer in wide if any(w.requires_grad for w in layer.parameters()) == trained]
+    return [layer for layer in plain if matrix_of(layer).shape[1] >= _FEWEST_COLUMNS]
 
 
 def install(model: nn.Module) -> None:
     """Use it in a float32 model."""
-    for layer in wide_layers(model, trained=False) + wide_layers(model, trained=True):
+    for layer in wide_layers(model):
         layer.forward = partial(_multiply, layer)  # type: ignore[method-assign]
