@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from contextlib import contextmanager
 from dataclasses import replace
 
 import tiny
@@ -68,6 +69,17 @@ def decide(page, key):
     page.keyboard.press(key)
     expect(page.locator("article .request", has_text=request)).to_have_count(0)
     return request
+
+
+@contextmanager
+def slow(page, route):
+    """Hold the next request to this route until the block ends."""
+    held = []
+    page.route(f"**/api/{route}", lambda request: held.append(request), times=1)
+    yield
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
 
 
 def test_a_lesson_of_accepted_answers_and_corrections_is_stopped_learned_and_rolled_back(
@@ -194,6 +206,35 @@ def test_a_conversation_shows_questions_carried_values_and_what_stopped_a_call(
     declined, used = read_inputs([running.decisions], toolkeep.Caller(shop).catalog).train
     assert (declined.calls, declined.history[3].calls) == ((), (dinner,))
     assert used == Example("hall light", [HALL])
+
+
+def test_a_press_waits_for_a_slow_action_unless_it_repeats_or_decides(page, review, shop):
+    page.goto((running := review("now air the hall", "soon light the cellar")).link)
+    with slow(page, "decide"):
+        first = page.locator("article .request").text_content()
+        press(page, "No call")
+        press(page, "Skip")
+        press(page, "Accept")
+    expect(page.locator("article .request", has_text=first)).to_have_count(0)
+    assert saved(running, shop) == {first: ()}
+
+    go(page, "Try")
+    ask(page, "light the attic")
+    with slow(page, "answer"):
+        press(page, "Accept")
+        page.locator("#notice").get_by_role("button", name="Undo").dblclick()
+        press(page, "New conversation")
+    expect(page.get_by_text("Ask it something")).to_be_visible()
+    expect(page.locator("#notice")).to_contain_text('for "light the attic"')
+    assert saved(running, shop) == {first: ()}
+
+    go(page, "Versions")
+    rollbacks = []
+    page.on("request", lambda request: "/rollback/" in request.url and rollbacks.append(request.url))
+    with slow(page, "rollback/2"):
+        page.get_by_label("Version 2").get_by_role("button", name="Roll back").dblclick()
+    expect(page.locator("#version")).to_have_text("version 2")
+    assert len(rollbacks) == 1
 
 
 def test_one_key_decides_in_the_inbox_and_a_reload_loses_nothing(page, review, shop):

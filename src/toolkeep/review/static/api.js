@@ -70,11 +70,19 @@ export async function act(work) {
   }
 }
 
-/** For what decides nothing, and so must not be lost to an action that is still ending. */
-export async function actNext(work) {
+const queued = new Set();
+
+/** For what means the same after the action that is still ending, and so waits. A repeated name counts once. */
+export async function actNext(work, name = work) {
+  if (queued.has(name)) return;
+  queued.add(name);
   while (acting) await acting;
-  return act(work);
+  await act(work);
+  queued.delete(name);
 }
+
+/** Send a command, whose effect the shared state then shows. */
+export const order = (route, body) => actNext(() => ask(route, body), JSON.stringify([route, body]));
 
 /** What every view says instead of its own next step, while the store can call nothing. */
 export const noTools = () =>

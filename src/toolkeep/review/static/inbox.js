@@ -1,9 +1,11 @@
-import { act, ask, noTools, refresh, state } from "./api.js";
+import { act, actNext, ask, noTools, refresh, state } from "./api.js";
 import { button, count, empty, h, heading, link } from "./dom.js";
-import { skip, undo } from "./labels.js";
+import { skip, takeBack } from "./labels.js";
 import { panel } from "./panel.js";
 
-const undoButton = () => button("Undo", () => undo([state.last]), { key: "u", disabled: !state.last });
+// It does not wait its turn, since the action that is ending may change which decision is the last.
+const undoLast = () => act(() => takeBack([state.last]));
+const undoButton = () => button("Undo", undoLast, { key: "u", disabled: !state.last });
 
 function faults({ total, first }) {
   const rest = total > first.length && h("li", null, `and ${total - first.length} more`);
@@ -34,7 +36,7 @@ function nothing() {
       ["A file from ", log, " brings what your users really ask."],
     );
   }
-  const again = button("Look for new requests", () => act(() => ask("look-again").then(refresh)));
+  const again = button("Look for new requests", () => actNext(() => ask("look-again").then(refresh)));
   const next = state.pending
     ? ["Go to ", link("Learn"), ` to teach your ${count(state.pending, "decision")}.`]
     : "Add requests to its files, or try some of your own.";

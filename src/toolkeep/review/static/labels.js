@@ -1,6 +1,6 @@
 // Saying what is right for a request, and taking it back. No label is replaced without a yes.
 
-import { act, ask, refresh, tell } from "./api.js";
+import { actNext, ask, order, refresh, tell } from "./api.js";
 import { KINDS, calls, pair } from "./card.js";
 import { agreed, button, count, h } from "./dom.js";
 
@@ -40,7 +40,7 @@ export async function decide(card, body, message) {
 }
 
 export const skip = (card) => ask("skip", { subject: card.subject }).then(() => saved(card, "Skipped."));
-export const unpin = (card) => act(() => ask(`unpin/${card.key}`));
+export const unpin = (card) => order(`unpin/${card.key}`);
 
 function undone([own, ...more]) {
   if (more.length) return `Put ${count(more.length + 1, "request")} back.`;
@@ -49,8 +49,9 @@ function undone([own, ...more]) {
   return `Undid ${own.skipped ? "the skip" : own.in_words} for "${request}".${earlier}`;
 }
 
-export const undo = (keys) =>
-  act(async () => {
-    tell(undone(await ask("undo", { keys })));
-    await refresh();
-  });
+export async function takeBack(keys) {
+  tell(undone(await ask("undo", { keys })));
+  await refresh();
+}
+
+export const undo = (keys) => actNext(() => takeBack(keys), `undo ${keys}`);

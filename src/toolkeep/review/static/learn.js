@@ -1,4 +1,4 @@
-import { act, ask, events, noTools, sentence, state } from "./api.js";
+import { ask, events, noTools, order, sentence, state } from "./api.js";
 import { HELD_OUT, calls, context, labelPair, listedCase } from "./card.js";
 import {
   accuracy,
@@ -24,7 +24,7 @@ const TITLES = {
   failed: "The lesson failed",
   stopped: "The lesson was stopped",
 };
-const start = (force) => act(() => ask(`learn?force=${force}`));
+const start = (force) => order(`learn?force=${force}`);
 
 const [stage, bar] = [h("p.quiet"), h("progress", { "aria-label": "Progress" })];
 events.addEventListener("state", () => {
@@ -36,7 +36,7 @@ events.addEventListener("state", () => {
 });
 
 function running() {
-  const stop = button("Stop", () => act(() => ask("stop")));
+  const stop = button("Stop", () => order("stop"));
   return h(
     "section.card",
     null,

@@ -1,4 +1,4 @@
-import { act, ask, complain, noTools, state } from "./api.js";
+import { ask, complain, noTools, order, state } from "./api.js";
 import { calls, context, labelPair, pair, request } from "./card.js";
 import {
   accuracy,
@@ -43,7 +43,7 @@ let search = kept.get("search") ?? { among: "misses", text: "", limit: PAGE };
 async function erase(card) {
   const consequence = `"${card.request}" is removed from every version, and what learned from it is trained again. No rollback brings it back.`;
   if (await agreed("Erase this example for good?", consequence, "Erase"))
-    act(() => ask("erase", { subject: card.subject }));
+    order("erase", { subject: card.subject });
 }
 
 function example(card, among) {

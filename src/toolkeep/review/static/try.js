@@ -1,6 +1,6 @@
 // A conversation with the store. Its last request is the one that can be decided on.
 
-import { act, actNext, ask, noTools, refresh, sentence, state, tell } from "./api.js";
+import { actNext, ask, noTools, refresh, sentence, state, tell } from "./api.js";
 import { button, empty, h, heading, kept } from "./dom.js";
 import { panel } from "./panel.js";
 
@@ -26,7 +26,7 @@ function send(goesOn) {
   });
 }
 
-const startOver = () => act(() => (kept.set("subject", null), refresh().then(() => box.focus())));
+const startOver = () => actNext(() => (kept.set("subject", null), refresh().then(() => box.focus())));
 
 const box = h("input", {
   name: "request",

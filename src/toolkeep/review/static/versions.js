@@ -1,4 +1,4 @@
-import { act, ask, noTools, sentence, state } from "./api.js";
+import { ask, noTools, order, sentence, state } from "./api.js";
 import { HELD_OUT, listedCase } from "./card.js";
 import { button, count, empty, fill, h, heading, link, paged } from "./dom.js";
 import { overVersions } from "./plot.js";
@@ -35,7 +35,7 @@ function version(entry, lineage) {
     entry.parent !== null && `from version ${entry.parent}`,
   ];
   const verb = lineage.includes(entry.version) ? "Roll back" : "Make current";
-  const go = () => act(() => ask(`rollback/${entry.version}`));
+  const go = () => order(`rollback/${entry.version}`);
   const toggle = ({ target }) => target.open && !place.children.length && compare(entry, place);
   return h(
     "li.version",
