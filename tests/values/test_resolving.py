@@ -98,6 +98,33 @@ def test_a_number_is_its_whole_phrase(marked, value):
     assert outcome({"x": NUMBER}, marked) == value
 
 
+@pytest.mark.parametrize(
+    ("schema", "marked"),
+    [
+        (NUMBER, "«twenty» fiev"), (NUMBER, "twnety «five»"), (NUMBER, "Thrity «two»"), (NUMBER, "«twenty»-sevn"),
+        (NUMBER, "«two» hundered"), (NUMBER, "«3» thousnd"), (NUMBER, "«one hundred» twentyfive"),
+        (NUMBER, "«two hundred» and fivty"), (NUMBER, "«2»O minutes"), (NUMBER, "«twenty» too dollars"),
+        (NUMBER, "too «hundred»"), (NUMBER, "«thirty» for minutes"), (NUMBER, "«twenty» tree degrees"),
+        (DATE, "«May twenty» frist"), (CLOCK, "«six forty» fiev am"),
+    ],
+)  # fmt: skip
+def test_the_rest_of_a_mistyped_number_is_no_value(schema, marked):
+    found = resolved({"x": schema}, marked)
+    assert not found.values and "mistyped number" in found.problem
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "«twenty» for the kitchen", "from «twenty» to thirty", "convert «twenty» to dollars",
+        "«twenty» nice pens", "«twenty» Fivr shares", "a «twenty» night stay", "I ate «twenty» almonds",
+        "«twenty» pens and fiev cups", "make it «twenty» too", "«20»o'clock", "«20»oz",
+    ],
+)  # fmt: skip
+def test_a_word_that_only_resembles_a_number_leaves_its_neighbour_alone(marked):
+    assert outcome({"x": NUMBER}, marked) == 20
+
+
 def test_examples_and_types_settle_what_is_one_number():
     assert outcome({"x": INTEGER}, "rate it «4»/5", [("give it 3/5", 3)]) == 4
     assert outcome({"x": INTEGER}, "1 «500»", [("take 2 300", 2300)]) == 1500

@@ -20,6 +20,7 @@ from toolkeep.values.now import has_clock, other_day
 from toolkeep.values.numbers import OPERAND
 from toolkeep.values.rivals import ORDERS, Habits, conventions, divisible
 from toolkeep.values.shapes import describe, fits, is_digits, places
+from toolkeep.values.slips import mistyped
 from toolkeep.values.times import ELAPSED
 from toolkeep.values.units import UNCONVERTED, nearest_whole
 from toolkeep.values.words import Span, name_words
@@ -319,8 +320,11 @@ class Slot(Config):
             return "is in a time zone that is not known"
         if value is None:
             return f"cannot be written as {reader[1]}"
+        text, (start, end) = utterance.words.text, utterance.words.characters(span)
+        for first, last in mistyped(text):
+            if first < end and start < last:
+                return f'is a part of "{text[first:last]}", which seems to be a mistyped number'
         if kind in ("number", "digits"):
-            text, (start, end) = utterance.words.text, utterance.words.characters(span)
             cut = _CUT_BEFORE.search(text, max(0, start - 3), start) or _CUT_AFTER.match(text, end)
             operand = cut and "^" in cut[0] and _OPERANDS.intersection(name_words(self.name))
             partial = cut and not operand and utterance.words.cut(span).isdecimal()

@@ -132,3 +132,15 @@ LABELS = r"(?:local|system|server|utc) (?:date|time)|datetime|timestamp|date|tim
 LINKS = r"(?:the|is|and|at|on|of|local|utc|iso|t|here|right)\b"
 # Words that are no part of a name.
 FILLERS = "the a an my our your in on at of for by from to inside that is s"
+
+# For telling a mistyped number: its words, what dictation writes for them, other words that are a letter away
+# from one, and the units before which those can only be a number.
+NUMBER_WORDS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion
+dozen first second third fourth fifth sixth seventh eighth ninth"""
+SOUND_ALIKES = {"won": "one", "to": "two", "too": "two", "for": "four", "fore": "four", "ate": "eight"}
+LIKE_NUMBER_WORDS = """once ones owe ore ode tho tow twos there tree threw thee threes foul fur flour fours fire
+fine file fife fave fives fiver sex sir sit sin sox sim sip sis sax seen sevens sever eights nice none nike nite
+nines niner then tea tend teen ton tent tin tan tel tens tee tex teh elven thirsty fort forth forte forts footy
+foray silty bullion doze dozer fist firsts firs seconds thirds fourths filth fifths sixths eighths"""
+COUNTED_UNITS = "degrees|percent|seconds|secs|minutes|mins|hours|hrs|days|weeks|months|years"
