@@ -9,7 +9,7 @@
 # LEDGER_OPTIONS go to `ledger.py add`, as in "--commit HASH --untimed".
 set -euo pipefail
 
-stages=(snips tagger toy sizes direct advanced_rows advanced glue glue_rows)
+stages=(snips tagger toy sizes direct advanced_rows advanced advanced_direct glue glue_direct glue_rows)
 small=distilbert/distilgpt2
 default=HuggingFaceTB/SmolLM2-135M-Instruct
 
@@ -72,11 +72,25 @@ advanced_rows() {
 
 advanced() {
     bench advanced --model "$small" --seeds 10
+    bench advanced --model "$default" --strategy sequential
+}
+
+advanced_direct() {
+    bench advanced --answers direct --model "$small"
+    bench advanced --answers direct --model "$default" --strategy mixed
 }
 
 glue() {
     bench_glue --engine tagger
     bench_glue --model "$small" --seeds 3
+}
+
+# Direct answers call no classifier.
+glue_direct() {
+    local direct=(glue --answers direct ${GLUE_DATA:+--data "$GLUE_DATA"})
+    bench "${direct[@]}" --model "$small"
+    bench "${direct[@]}" --model "$small" --strategy mixed --set train_rows=2560
+    bench "${direct[@]}" --model "$default" --strategy mixed
 }
 
 # Do more training rows end the miscopied sentences?
