@@ -1,7 +1,6 @@
 """Numbers with a mistyped or misheard English word, of which the grammar reads only the rest."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 
@@ -20,19 +19,19 @@ _NEIGHBOURS = 3
 _ANY_DAY = datetime(2000, 1, 1)
 
 
-@lru_cache(maxsize=8)
-def mistyped(text: str) -> tuple[tuple[int, int], ...]:
+def mistyped(text: str) -> list[tuple[int, int]]:
     """The offsets of each number that would go on, or begin sooner, if one word were spelled right."""
     spans, found = [one.span() for one in _LETTER_FOR_ZERO.finditer(text)], tokens(text)
     for at, token in enumerate(found):
+        if not (meant := _meant(text, token, first=at == 0)):
+            continue
         near = found[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
         before, after = text[near[0].start : token.start], text[token.end : near[-1].end]
-        for word in _meant(text, token, first=at == 0):
-            # A word that the grammar reads as it stands, such as "fourty" or "millón", is no slip.
-            if not _around(before, text[token.start : token.end], after):
-                longer = [one for one in _around(before, word, after) if any(one)]
-                spans += [(token.start - left, token.end + right) for left, right in longer]
-    return tuple(spans)
+        # A word that the grammar reads as it stands, such as "fourty" or "millón", is no slip.
+        if not _around(before, text[token.start : token.end], after):
+            reaches = [reach for word in meant for reach in _around(before, word, after)]
+            spans += [(token.start - left, token.end + right) for left, right in reaches if left or right]
+    return spans
 
 
 def _around(before: str, word: str, after: str) -> list[tuple[int, int]]:
@@ -42,14 +41,15 @@ def _around(before: str, word: str, after: str) -> list[tuple[int, int]]:
     return [reach for reach in reaches if min(reach) >= 0]
 
 
-def _meant(text: str, token: Token, first: bool) -> Iterator[str]:
+def _meant(text: str, token: Token, first: bool) -> tuple[str, ...]:
     word = token.word
     if word in english.SOUND_ALIKES or word in _ORDINARY:
         # It means itself in "twenty for the kitchen", and cannot in "twenty for degrees". "Too" ends its clause.
-        if (_WORD if word == "too" else _UNIT).match(text, token.end):
-            yield from [english.SOUND_ALIKES[word]] if word in english.SOUND_ALIKES else _like(word)
-    elif first or not text[token.start : token.end].istitle():
-        yield from _like(word)
+        if not (_WORD if word == "too" else _UNIT).match(text, token.end):
+            return ()
+    elif not first and text[token.start : token.end].istitle():
+        return ()
+    return (english.SOUND_ALIKES[word],) if word in english.SOUND_ALIKES else _like(word)
 
 
 @lru_cache(maxsize=8192)

@@ -20,7 +20,6 @@ from toolkeep.values.now import has_clock, other_day
 from toolkeep.values.numbers import OPERAND
 from toolkeep.values.rivals import ORDERS, Habits, conventions, divisible
 from toolkeep.values.shapes import describe, fits, is_digits, places
-from toolkeep.values.slips import mistyped
 from toolkeep.values.times import ELAPSED
 from toolkeep.values.units import UNCONVERTED, nearest_whole
 from toolkeep.values.words import Span, name_words
@@ -321,7 +320,7 @@ class Slot(Config):
         if value is None:
             return f"cannot be written as {reader[1]}"
         text, (start, end) = utterance.words.text, utterance.words.characters(span)
-        for first, last in mistyped(text):
+        for first, last in utterance.mistyped:
             if first < end and start < last:
                 return f'is a part of "{text[first:last]}", which seems to be a mistyped number'
         if kind in ("number", "digits"):

@@ -9,6 +9,7 @@ from toolkeep.values.kinds import Kind, Mention, Reading, mentions, on_its_day
 from toolkeep.values.names import Named, listed, named, nearest
 from toolkeep.values.now import current, for_user
 from toolkeep.values.rivals import shown_order
+from toolkeep.values.slips import mistyped
 from toolkeep.values.units import measures, unit_named
 from toolkeep.values.words import Span, Words
 from toolkeep.values.zones import MACHINE, zone_named
@@ -84,6 +85,11 @@ class Utterance:
         return shown_order(
             one.readings for one in mentions("date", f"{self.words.text}\n{self.system}", self.now)
         )
+
+    @cached_property
+    def mistyped(self) -> list[tuple[int, int]]:
+        """The offsets of its numbers that have a mistyped word."""
+        return mistyped(self.words.text)
 
     def mentions(self, kind: Kind, zones: bool = True) -> Found:
         if (kind, zones) not in self._mentions:
